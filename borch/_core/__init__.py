@@ -1,0 +1,1 @@
+"""Tensors, the graph, and the machinery that ops are declared with. See docs/architecture.md."""

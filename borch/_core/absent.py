@@ -1,0 +1,105 @@
+"""Tells a name that PyTorch has and borch lacks from one that neither has.
+
+`torch_names.txt` lists PyTorch's public names; `python tools/list_torch_names.py` rewrites it.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import importlib.util
+import opcode
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from borch._core.errors import BorchAttributeError, BorchError, BorchImportError, unsupported
+
+_IMPORT_FROM = opcode.opmap["IMPORT_FROM"]
+_ON_ONE_CPU = "borch runs in one process, on the CPU."
+_EAGERLY = "borch runs every op as it is called, and has no compiler."
+# The first entry with a word that occurs in the dotted name gives the reason and the advice.
+_REASONS = (
+    (("sparse", "nested"), "borch has only dense tensors.", "Use an ordinary tensor."),
+    (("quant", "qint", "quint", ".ao"), "borch has no quantised tensors.", "Keep the model in float32."),
+    (("cuda", "cudnn", "xpu", "mps", "mtia"), _ON_ONE_CPU, "Guard the call with torch.cuda.is_available()."),
+    (("distributed", "multiprocessing", "futures"), _ON_ONE_CPU, "Train in a single process."),
+    (("jit", ".fx", "onnx", "export", "_dynamo"), _EAGERLY, "Call the model directly, and save its state_dict."),
+    (("profiler",), "borch has no profiler.", "Time the cell with %%time or %%prun."),
+)  # fmt: skip
+
+
+@functools.cache
+def _listing() -> dict[str, str]:
+    with open(os.path.join(os.path.dirname(__file__), "torch_names.txt"), encoding="utf-8") as file:
+        return dict(line.rstrip("\n").split(":") for line in file)
+
+
+def torch_names(owner: str) -> list[str]:
+    """The public names in one of PyTorch's modules, or in "torch.Tensor"."""
+    return _listing().get(owner, "").split()
+
+
+def is_torch_module(name: str) -> bool:
+    return name in _listing() and name != "torch.Tensor"
+
+
+def public_name(module: str) -> str:
+    """What PyTorch calls one of our modules."""
+    if f"{module}.".startswith("borch.vision."):
+        return module.replace("borch.vision", "torchvision", 1)
+    return module.replace("borch", "torch", 1)
+
+
+def refusal(name: str, kind: type[BorchError] = BorchError) -> BorchError:
+    """The error for a dotted name that only PyTorch has."""
+    for words, why, instead in _REASONS:
+        if any(word in name.lower() for word in words):
+            return unsupported(name, why, instead, kind=kind)
+    return unsupported(
+        name, "PyTorch has it, and borch does not.", "Run this code on real PyTorch.", kind=kind
+    )
+
+
+def module_getattr(module: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`: it loads submodules on first use and refuses absent names."""
+    public = public_name(module)
+
+    def lookup(name: str) -> Any:
+        is_package = "__path__" in vars(sys.modules[module])
+        if is_package and name.isidentifier() and name[:2] != "__":
+            if importlib.util.find_spec(f"{module}.{name}") is not None:
+                return importlib.import_module(f"{module}.{name}")
+        if name[:2] == "__" or name not in torch_names(public):
+            message = f"module '{public}' has no attribute '{name}'"
+            raise AttributeError(message, name=name, obj=sys.modules[module])
+        # `from m import x` would replace an AttributeError by an ImportError of its own.
+        caller = sys._getframe(1)
+        importing = caller.f_code.co_code[caller.f_lasti] == _IMPORT_FROM
+        raise refusal(f"{public}.{name}", BorchImportError if importing else BorchAttributeError)
+
+    return lookup
+
+
+class AbsentMember:
+    """Stands in a class for a method or property that only PyTorch has."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        raise refusal(self.name, BorchAttributeError)
+
+
+def mark_absent_members(cls: type, owner: str) -> None:
+    """Refuse the members of PyTorch's `owner` that `cls` lacks, and keep them out of `dir`."""
+    absent = {name for name in torch_names(owner) if not hasattr(cls, name)}
+    for name in absent:
+        setattr(cls, name, AbsentMember(f"{owner}.{name}"))
+
+    def present(self: object) -> list[str]:
+        hidden = {name for name in absent if isinstance(vars(cls).get(name), AbsentMember)}
+        return [name for name in object.__dir__(self) if name not in hidden]
+
+    setattr(cls, "__dir__", present)  # noqa: B010

@@ -1,0 +1,305 @@
+"""The family of ops that broadcast their operands and treat each element alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from borch._core import dtypes
+from borch._core.dtypes import FROM_NUMPY, TO_NUMPY, Array, Number
+from borch._core.mutation import check_writable, overwrite
+from borch._core.parameter import PLAIN_TYPES
+from borch._core.primitive import Derivative, Kernel, Primitive
+from borch._core.public import Public, bind_operator, publish
+from borch._core.shapes import broadcast_shape
+from borch._core.state import mode, quiet, transforms
+from borch._core.strides import follow_layout
+from borch._core.tensor import Tensor, memory_of, wrap
+
+_REAL_FLOATS = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
+_ndarray = np.ndarray
+
+
+class Elementwise(Primitive):
+    """A primitive whose operands are broadcast and promoted to one dtype before its kernel runs.
+
+    The operands are the kernel's parameters that are annotated `Array` (all, for a ufunc or a
+    lambda). They arrive as arrays even if numbers were given, but derivatives see them as given.
+
+    kinds: the dtype categories that PyTorch accepts, as letters of "bifc".
+    floating: integer operands are computed in the default float type.
+    unpromoted: operands that are broadcast but keep their dtype, such as a mask.
+    widen: as for any primitive, but on by default.
+    """
+
+    family = "elementwise"
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        grad_fn: str | None = None,
+        *,
+        name: str | None = None,
+        kinds: str = "bifc",
+        floating: bool = False,
+        unpromoted: Sequence[str] = (),
+        widen: bool = True,
+        **options: Any,
+    ) -> None:
+        super().__init__(kernel, grad_fn, widen=widen, keep_layout=True, **options)
+        self.name, self.kinds, self.floating = name or self.name, kinds, floating
+        annotations = getattr(kernel, "__annotations__", {})
+        self.operands = tuple(
+            [
+                i
+                for i, each in enumerate(self.parameters)
+                if annotations.get(each, "Array").startswith("Array")
+            ]
+        )
+        self.unpromoted = {self.parameters.index(each) for each in unpromoted}
+        self.is_ufunc = isinstance(kernel, np.ufunc)
+        # The dtypes on which the kernel runs as it is.
+        self.native = frozenset(_REAL_FLOATS if "f" in kinds else ())
+        if "i" in kinds and not floating:
+            self.native |= {np.dtype(np.int64)}
+        self.apply: Callable[..., Tensor] = self._promoting
+        if self.operands == (0,):
+            self.apply = self._unary_path()
+        elif self.operands == (0, 1) and len(self.parameters) == 2 and not unpromoted:
+            self.apply = self._binary_path()
+
+    def __call__(self, *args: Any) -> Any:
+        return self.apply(*args)
+
+    def _promoting(self, *args: Any) -> Any:
+        if transforms:
+            return transforms[-1].apply(self, args)
+        arrays = [value._array if isinstance(value, Tensor) else value for value in args]
+        result = wrap(quiet().run(self._evaluate, arrays))
+        if mode.recording and any(isinstance(a, Tensor) and a._edge is not None for a in args):
+            self.record(args, result)
+        return result
+
+    def _evaluate(self, arrays: list[Any]) -> Array:
+        positions = [position for position in self.operands if arrays[position] is not None]
+        operands = [arrays[position] for position in positions]
+        shape = broadcast_shape((), *[a.shape for a in operands if type(a) is _ndarray])
+        positions = [position for position in positions if position not in self.unpromoted]
+        dtype = dtypes.common_dtype([arrays[position] for position in positions])
+        if self.floating:
+            dtype = dtypes.floating(dtype)
+        dtypes.require_kind(dtype, self.kinds, f"{self.name}_cpu")
+        working = dtypes.float32 if self.widen and dtypes.is_half(dtype) else dtype
+        converted = list(arrays)
+        for position in positions:
+            if type(operand := arrays[position]) is _ndarray:
+                converted[position] = operand.astype(TO_NUMPY[working], copy=False)
+            else:
+                converted[position] = dtypes.wrapped_number(operand, working)
+        out = np.asarray(self.kernel(*converted))
+        if working is not dtype and FROM_NUMPY[out.dtype] is working:
+            out = out.astype(TO_NUMPY[dtype])
+        out = self._own(out if out.shape == shape else np.broadcast_to(out, shape), arrays)
+        if out.ndim > 1 and not all(
+            type(a) is not _ndarray or a.flags.c_contiguous for a in operands
+        ):
+            return follow_layout(out, operands)
+        return out
+
+    def _unary_path(self) -> Callable[..., Tensor]:
+        kernel, native, is_ufunc = self.kernel, self.native, self.is_ufunc
+
+        def apply(input: Any, *options: Any) -> Tensor:
+            if type(input) not in PLAIN_TYPES or input._array.dtype not in native or transforms:
+                return self._promoting(input, *options)
+            x = input._array
+            out = quiet().run(kernel, x, *options)
+            if type(out) is not _ndarray or not is_ufunc:
+                out = self._own(out, (x,))
+            if x.ndim > 1 and not x.flags.c_contiguous:
+                out = follow_layout(out, (x,))
+            result = wrap(out)
+            if input._edge is not None and mode.recording:
+                self.record((input, *options), result)
+            return result
+
+        return apply
+
+    def _binary_path(self) -> Callable[..., Tensor]:
+        kernel, native, is_ufunc = self.kernel, self.native, self.is_ufunc
+        takes_numbers = native & _REAL_FLOATS if is_ufunc else frozenset()
+
+        def apply(input: Any, other: Any) -> Tensor:
+            if type(input) not in PLAIN_TYPES or transforms:
+                return self._promoting(input, other)
+            x, kind = input._array, type(other)
+            if kind in PLAIN_TYPES:
+                y = other._array
+                direct = (
+                    y.dtype is x.dtype and x.dtype in native and (is_ufunc or x.shape == y.shape)
+                )
+                tracked = input._edge is not None or other._edge is not None
+            else:
+                y, tracked = other, input._edge is not None
+                direct = (kind is float or kind is int) and x.dtype in takes_numbers
+            if not direct:
+                return self._promoting(input, other)
+            try:
+                out = quiet().run(kernel, x, y)
+            except ValueError:
+                out = None
+            if out is None:  # the shapes clash, which the slow path puts in PyTorch's words
+                return self._promoting(input, other)
+            if type(out) is not _ndarray or not is_ufunc:
+                out = self._own(out, (x, y))
+            if out.ndim > 1 and not (x.flags.c_contiguous and out.flags.c_contiguous):
+                out = follow_layout(out, (x, y))
+            result = wrap(out)
+            if tracked and mode.recording:
+                self.record((input, other), result)
+            return result
+
+        return apply
+
+    def in_place(self, target: Tensor, *args: Any) -> Tensor:
+        """Write the result into the first operand, with no temporary where that is possible."""
+        if len(args) == 1 and self._write_directly(target, args[0]):
+            return target
+        return overwrite(target, self.apply, args, saves_target=self.saves_first_input)
+
+    def _write_directly(self, target: Tensor, other: Any) -> bool:
+        x = target._array
+        if (
+            not self.is_ufunc
+            or x.dtype not in self.native
+            or x.dtype not in _REAL_FLOATS
+            or transforms
+        ):
+            return False
+        if type(other) in PLAIN_TYPES:
+            y, tracked = other._array, other._edge is not None
+            if y.dtype is not x.dtype or (y.shape != x.shape and y.ndim):
+                return False
+        elif type(other) is float or type(other) is int:
+            y, tracked = other, False
+        else:
+            return False
+        if (tracked or target._edge is not None) and mode.recording:
+            return False
+        check_writable(target, (other,))
+        quiet().run(_into_first, self.kernel, x, y)
+        (target._memory or memory_of(target)).version += 1
+        return True
+
+
+def _into_first(ufunc: Any, x: Array, y: Any) -> None:
+    ufunc(x, y, out=x)
+
+
+def elementwise(grad_fn: str | None = None, **options: Any) -> Callable[[Kernel], Elementwise]:
+    """Declare the decorated kernel as an `Elementwise` primitive."""
+    return lambda kernel: Elementwise(kernel, grad_fn, **options)
+
+
+def _default_grad_fn(name: str) -> str:
+    return f"{name.title().replace('_', '')}Backward0"
+
+
+def _one_tensor(input: Tensor) -> Tensor:
+    raise NotImplementedError
+
+
+def _two_tensors(input: Tensor, other: Tensor) -> Tensor:
+    raise NotImplementedError
+
+
+def _tensor_and_operand(input: Tensor, other: Tensor | Number) -> Tensor:
+    raise NotImplementedError
+
+
+def _two_operands(input: Tensor | Number, other: Tensor | Number) -> Tensor:
+    raise NotImplementedError
+
+
+_BINARY_SIGNATURES = {"": _two_tensors, "other": _tensor_and_operand, "both": _two_operands}
+
+
+def _publish(primitive: Elementwise, doc: str, like: Public, **options: Any) -> Public:
+    def call(*args: Any, **kwargs: Any) -> Tensor:
+        if kwargs:
+            args += tuple([kwargs[name] for name in ("input", "other") if name in kwargs])
+        if len(args) != len(primitive.parameters):
+            raise TypeError(f"{primitive.name}() takes {len(primitive.parameters)} operands")
+        return primitive.apply(*args)
+
+    def write(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        args += tuple(kwargs.values())
+        if len(args) + 1 != len(primitive.parameters):
+            raise TypeError(f"{primitive.name}_() takes {len(primitive.parameters)} operands")
+        return primitive.in_place(input, *args)
+
+    call.__doc__ = doc
+    forms = {"as_function": True, "as_method": True, "in_place": True, "out": "cast"} | options
+    forms["in_place"] = forms["in_place"] and write
+    return publish(call, name=primitive.name, like=like, **forms)  # type: ignore[arg-type]
+
+
+def unary(
+    name: str,
+    kernel: Kernel,
+    doc: str,
+    derivative: Derivative | None = None,
+    *,
+    grad_fn: str | None = None,
+    aliases: Sequence[str] = (),
+    forms: dict[str, Any] | None = None,
+    **options: Any,
+) -> Public:
+    """Declare `torch.name(input)` with its method, in-place and `out=` forms.
+
+    `options` go to `Elementwise`, and `forms` to `publish`.
+    """
+    if derivative:
+        options |= {"input": derivative, "grad_fn": grad_fn or _default_grad_fn(name)}
+    primitive = Elementwise(kernel, name=name, **options)
+    return _publish(primitive, doc, _one_tensor, aliases=aliases, **forms or {})
+
+
+def binary(
+    name: str,
+    kernel: Kernel,
+    doc: str,
+    *,
+    numbers: str = "",
+    operator: str = "",
+    grad_fn: str | None = None,
+    aliases: Sequence[str] = (),
+    forms: dict[str, Any] | None = None,
+    **options: Any,
+) -> Public:
+    """Declare `torch.name(input, other)` as `unary` does. Pass derivatives as `input=`, `other=`.
+
+    numbers: which operands may be Python numbers: "", "other" or "both".
+    operator: the stem of a Python operator, such as "mul". With "both" it also gets its reflected
+        and augmented forms.
+    """
+    if "input" in options or "backward" in options:
+        options["grad_fn"] = grad_fn or _default_grad_fn(name)
+    primitive = Elementwise(kernel, name=name, **options)
+    if operator:
+        bind_operator(operator, name, primitive.apply)
+    if operator and numbers == "both":
+        # PyTorch records `2 * x` as `x * 2`.
+        reflected = primitive.apply if kernel is np.multiply else lambda a, b: primitive.apply(b, a)
+        bind_operator(f"r{operator}", name, reflected)
+        bind_operator(f"i{operator}", f"{name}_", primitive.in_place)
+    return _publish(primitive, doc, _BINARY_SIGNATURES[numbers], aliases=aliases, **forms or {})
+
+
+def conj(value: Any) -> Any:
+    """The conjugate of a tensor or number. Derivatives use it to follow PyTorch's convention."""
+    if isinstance(value, Tensor):
+        return value.conj() if value._array.dtype.kind == "c" else value
+    return value.conjugate() if isinstance(value, complex) else value

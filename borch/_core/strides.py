@@ -1,0 +1,167 @@
+"""PyTorch's rules for memory layout, applied to numpy arrays. Strides here are in bytes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from borch._core.device import (
+    MemoryFormat,
+    channels_last,
+    contiguous_format,
+    preserve_format,
+)
+from borch._core.dtypes import Array
+from borch._core.errors import mistake
+from borch._core.shapes import Shape
+
+
+def address(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])
+
+
+def extent(shape: Shape, strides: Shape, itemsize: int) -> int:
+    """The distance from the start of the first element to the end of the last."""
+    if 0 in shape:
+        return 0
+    return itemsize + sum((size - 1) * step for size, step in zip(shape, strides, strict=True))
+
+
+def restrided(array: Array, shape: Shape, strides: Shape) -> Array:
+    """A writable view from the same first element. The caller keeps it inside `array`."""
+    if array.flags.c_contiguous and array.size:
+        return np.ndarray(shape, array.dtype, array, 0, strides)
+    unchecked = np.lib.stride_tricks.as_strided
+    if array.dtype.kind == "V":  # bfloat16 cannot pass through the array interface
+        return unchecked(array.view(np.uint16), shape, strides).view(array.dtype)
+    return unchecked(array, shape, strides)
+
+
+def dense_strides(shape: Shape, itemsize: int, order: Sequence[int] | None = None) -> Shape:
+    """Strides without gaps, with the dimensions in `order` from outermost to innermost."""
+    strides, step = [0] * len(shape), itemsize
+    for dim in reversed(range(len(shape)) if order is None else order):
+        strides[dim] = step
+        step *= max(shape[dim], 1)
+    return tuple(strides)
+
+
+def strides_of(array: Array) -> Shape:
+    """The strides, with PyTorch's values for the zeros that numpy gives an empty array."""
+    if array.size == 0 and not any(array.strides):
+        return dense_strides(array.shape, array.itemsize)
+    return array.strides
+
+
+def is_dense(array: Array) -> bool:
+    """Whether the elements fill a block of memory exactly once, in any order."""
+    if array.flags.forc:
+        return True
+    order = sorted(range(array.ndim), key=array.strides.__getitem__)
+    return bool(array.transpose(order).flags.f_contiguous)
+
+
+def check_no_repeats(shape: Shape, strides: Shape) -> None:
+    """Reject a write to an expanded tensor, in which several elements are one place in memory."""
+    pairs = zip(shape, strides, strict=True)
+    if 0 in strides and 0 not in shape and any(step == 0 and size > 1 for size, step in pairs):
+        message = (
+            "unsupported operation: more than one element of the written-to tensor refers to a "
+            "single memory location. Please clone() the tensor before performing the operation."
+        )
+        raise mistake(RuntimeError, message, "write.expanded", shape=shape)
+
+
+def view_strides(array: Array, shape: Shape) -> Shape | None:
+    """The strides with which `array` can be read as `shape`, or None if it must be copied."""
+    if array.size <= 1:
+        return dense_strides(shape, array.itemsize)
+    runs: list[tuple[int, int]] = []  # (length, step) of evenly spaced elements, innermost first
+    for size, step in zip(reversed(array.shape), reversed(array.strides), strict=True):
+        if runs and (size == 1 or step == runs[-1][0] * runs[-1][1]):
+            runs[-1] = (runs[-1][0] * size, runs[-1][1])
+        else:
+            runs.append((size, step))
+    strides: list[int] = []
+    remaining = list(shape)
+    for length, step in runs:
+        covered = 1
+        while remaining and (covered < length or remaining[-1] == 1):
+            strides.append(covered * step)
+            covered *= remaining.pop()
+        if covered != length:
+            return None
+    return tuple(reversed(strides))
+
+
+@functools.lru_cache(maxsize=1024)
+def _shared_order(shape: Shape, layouts: tuple[tuple[Shape, Shape], ...]) -> tuple[int, ...]:
+    """Order dimensions as the operands do. The first operand with an opinion on a pair wins."""
+    votes = []
+    for sizes, strides in layouts:
+        missing = len(shape) - len(sizes)
+        own = zip(sizes, strides, shape[missing:], strict=True)
+        votes.append([0] * missing + [step if size == full else 0 for size, step, full in own])
+
+    def compare(inner: int, outer: int) -> int:
+        for steps in votes:
+            if steps[inner] and steps[outer]:
+                if steps[inner] != steps[outer]:
+                    return steps[inner] - steps[outer]
+                if shape[inner] > shape[outer]:
+                    return 1
+        return 0
+
+    # An insertion sort that steps over undecided pairs: the relation is not a total order.
+    order = list(reversed(range(len(shape))))
+    for moving in range(1, len(order)):
+        for place in reversed(range(moving)):
+            verdict = compare(order[place], order[moving])
+            if verdict < 0:
+                break
+            if verdict > 0:
+                order[place], order[moving], moving = order[moving], order[place], place
+    return tuple(reversed(order))
+
+
+def in_order(array: Array, order: Sequence[int], *, copy: bool = False) -> Array:
+    """Return `array` stored densely with its dimensions in `order`."""
+    permuted = array.transpose(order)
+    if permuted.flags.c_contiguous and not copy:
+        return array
+    return permuted.copy().transpose(sorted(range(array.ndim), key=order.__getitem__))
+
+
+def follow_layout(result: Array, operands: Sequence[object], *, copy: bool = False) -> Array:
+    """Store an elementwise result in the order in which its operands are stored."""
+    layouts = tuple([(a.shape, a.strides) for a in operands if isinstance(a, np.ndarray)])
+    return in_order(result, _shared_order(result.shape, layouts), copy=copy)
+
+
+def format_order(memory_format: MemoryFormat, ndim: int) -> tuple[int, ...]:
+    if memory_format is contiguous_format:
+        return tuple(range(ndim))
+    rank = 4 if memory_format is channels_last else 5
+    if ndim != rank:
+        message = f"required rank {rank} tensor to use {memory_format.name} format"
+        raise mistake(RuntimeError, message)
+    return (0, *range(2, ndim), 1)
+
+
+def has_format(array: Array, memory_format: MemoryFormat) -> bool:
+    if memory_format is contiguous_format or memory_format is preserve_format:
+        return array.flags.c_contiguous
+    if array.ndim != (4 if memory_format is channels_last else 5):
+        return False
+    return array.transpose(format_order(memory_format, array.ndim)).flags.c_contiguous
+
+
+def copied(array: Array, memory_format: MemoryFormat = preserve_format) -> Array:
+    """A dense copy, by default with the dimensions in the same order in memory."""
+    if memory_format is not preserve_format:
+        return in_order(array, format_order(memory_format, array.ndim), copy=True)
+    if array.ndim < 2 or array.flags.c_contiguous:
+        return array.copy()
+    return follow_layout(array, (array,), copy=True)

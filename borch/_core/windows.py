@@ -1,0 +1,100 @@
+"""Where a view lies in its base. With this, any chain of views replays as one step."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from borch._core.dtypes import Array
+from borch._core.primitive import primitive
+from borch._core.shapes import Shape
+from borch._core.strides import address, extent, is_dense
+
+
+class Geometry(NamedTuple):
+    """A strided region of a buffer, in bytes."""
+
+    shape: Shape
+    strides: Shape
+    dtype: np.dtype[Any]
+    offset: int
+
+    def end(self) -> int:
+        return self.offset + extent(self.shape, self.strides, self.dtype.itemsize)
+
+    def on(self, buffer: Array) -> Array:
+        if 0 in self.shape:
+            return np.empty(self.shape, self.dtype)
+        return np.ndarray(self.shape, self.dtype, buffer, self.offset, self.strides)
+
+    def add_into(self, buffer: Array, values: Array) -> None:
+        region = self.on(buffer)
+        if is_dense(region) or not self._may_overlap():
+            region += values
+            return
+        itemsize = self.dtype.itemsize
+        grid = np.indices(self.shape, sparse=True)
+        places = sum(
+            index * (step // itemsize) for index, step in zip(grid, self.strides, strict=True)
+        )
+        np.add.at(buffer[self.offset : self.end()].view(self.dtype), places, values)
+
+    def _may_overlap(self) -> bool:
+        reach = self.dtype.itemsize
+        for step, size in sorted(zip(self.strides, self.shape, strict=True)):
+            if size > 1 and step < reach:
+                return True
+            reach += (size - 1) * step
+        return False
+
+
+class Window(NamedTuple):
+    base: Geometry
+    view: Geometry
+
+    @classmethod
+    def between(cls, base: Array, view: Array) -> Window:
+        shift = address(view) - address(base) if view.size and base.size else 0
+        return cls(
+            Geometry(base.shape, base.strides, base.dtype, max(-shift, 0)),
+            Geometry(view.shape, view.strides, view.dtype, max(shift, 0)),
+        )
+
+    def buffer(self) -> Array:
+        return np.zeros(max(self.base.end(), self.view.end()), np.uint8)
+
+
+@primitive("AsStridedBackward0", base=lambda grad, window: scatter_window(grad, window))
+def read_window(base: Array, window: Window) -> Array:
+    """The view's part of any values that are shaped like the base."""
+    buffer = window.buffer()
+    window.base.on(buffer)[...] = base
+    return window.view.on(buffer)
+
+
+@primitive("AsStridedScatterBackward0", values=lambda grad, window: read_window(grad, window))
+def scatter_window(values: Array, window: Window) -> Array:
+    """Zeros shaped like the base, with `values` summed into the view's part."""
+    buffer = window.buffer()
+    window.view.add_into(buffer, values)
+    result = window.base.on(buffer)
+    if window.base._may_overlap():  # elements that are one place in memory share its gradient
+        counts = window.buffer()
+        window.base.add_into(counts, np.ones_like(result))
+        return result / window.base.on(counts)
+    return result
+
+
+@primitive(
+    "AsStridedScatterBackward0",
+    base=lambda grad, window: write_window(grad, None, window),
+    values=lambda grad, window: read_window(grad, window),
+)
+def write_window(base: Array, values: Array | None, window: Window) -> Array:
+    """A copy of `base` with the view's part replaced by `values`, or by zeros."""
+    buffer = window.buffer()
+    result = window.base.on(buffer)
+    result[...] = base
+    window.view.on(buffer)[...] = 0 if values is None else values
+    return result

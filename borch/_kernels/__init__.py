@@ -1,0 +1,1 @@
+"""Heavy loops: arrays in, arrays out, and no knowledge of tensors."""

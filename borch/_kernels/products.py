@@ -1,0 +1,17 @@
+"""The matrix product."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def _blas_ready(array: NDArray[Any]) -> NDArray[Any]:
+    """numpy leaves BLAS for a slow loop when a matrix repeats elements, as a sum's gradient does."""
+    return np.ascontiguousarray(array) if 0 in array.strides[-2:] else array
+
+
+def matrix_product(left: NDArray[Any], right: NDArray[Any]) -> Any:
+    return np.matmul(_blas_ready(left), _blas_ready(right))

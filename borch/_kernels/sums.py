@@ -1,0 +1,28 @@
+"""Sums that stay accurate along any axis."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# numpy adds pairwise only along the innermost axis. Along others the error grows with the count.
+_LONGEST_RUNNING_SUM = 2048
+_WIDER = {np.dtype(np.float32): np.float64, np.dtype(np.complex64): np.complex128}
+
+
+def total(array: NDArray[Any], axes: tuple[int, ...], keepdims: bool = False) -> Any:
+    """Sum over sorted `axes`, in the array's own dtype."""
+    if array.size > _LONGEST_RUNNING_SUM and array.dtype in _WIDER:
+        running = list(axes)
+        innermost = array.ndim - 1
+        while array.flags.c_contiguous and running and running[-1] == innermost:
+            running.pop()
+            innermost -= 1
+        if math.prod(array.shape[axis] for axis in running) > _LONGEST_RUNNING_SUM:
+            return np.add.reduce(array, axes, _WIDER[array.dtype], None, keepdims).astype(
+                array.dtype
+            )
+    return np.add.reduce(array, axes, array.dtype, None, keepdims)

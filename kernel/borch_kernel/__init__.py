@@ -1,0 +1,1 @@
+"""The "PyTorch (lite)" kernel: an IPython extension that preloads borch as `torch`."""
