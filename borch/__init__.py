@@ -1,0 +1,36 @@
+"""PyTorch's interface on numpy. Call `borch.install()` to make `import torch` give it."""
+
+import math as _math
+
+from borch import _ops, autograd
+from borch._core import absent as _absent
+from borch._core import device as _device
+from borch._core import dtypes as _dtypes
+from borch._core.device import Device as device
+from borch._core.device import Layout as layout
+from borch._core.device import MemoryFormat as memory_format
+from borch._core.dtypes import DType as dtype
+from borch._core.dtypes import can_cast, get_default_dtype, promote_types, set_default_dtype
+from borch._core.errors import BorchError
+from borch._core.generator import Generator, default_generator
+from borch._core.printing import set_printoptions
+from borch._core.public import FUNCTIONS as _FUNCTIONS
+from borch._core.shapes import Size
+from borch._core.tensor import Tensor
+from borch._shim import install
+from borch.autograd.grad_mode import (
+    enable_grad,
+    inference_mode,
+    is_grad_enabled,
+    is_inference_mode_enabled,
+    no_grad,
+    set_grad_enabled,
+)
+from borch.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
+from borch.version import __version__
+
+e, pi, inf, nan, newaxis = _math.e, _math.pi, _math.inf, _math.nan, None
+
+__getattr__ = _absent.module_getattr(__name__)
+_absent.mark_absent_members(Tensor, "torch.Tensor")
+globals().update(_FUNCTIONS | _dtypes.BY_NAME | _dtypes.ALIASES | _device.CONSTANTS)

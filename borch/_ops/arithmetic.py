@@ -1,0 +1,395 @@
+"""Addition, subtraction, multiplication, division and powers, with their Python operators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from borch._core import dtypes
+from borch._core.dtypes import Array, Number
+from borch._core.elementwise import Elementwise, binary, conj, elementwise, unary
+from borch._core.errors import mistake, warn
+from borch._core.mutation import overwrite
+from borch._core.primitive import no_derivative
+from borch._core.public import bind_operator, function, op, special_method
+from borch._core.tensor import Tensor
+from borch._ops.selection import where
+
+_INVERT_A_MASK = (
+    "If you are trying to invert a mask, use the `~` or `logical_not()` operator instead."
+)
+
+
+def result_dtype(*operands: Tensor | Number) -> dtypes.DType:
+    return dtypes.common_dtype([a._array if isinstance(a, Tensor) else a for a in operands])
+
+
+def _is_bool(value: Tensor | Number) -> bool:
+    return value._array.dtype.kind == "b" if isinstance(value, Tensor) else type(value) is bool
+
+
+def _check_subtraction(input: Tensor | Number, other: Tensor | Number) -> None:
+    count = _is_bool(input) + _is_bool(other)
+    if count:
+        problem = f"with a bool tensor is not supported. {_INVERT_A_MASK}"
+        if count == 2:
+            problem = "with two bool tensors is not supported. Use the `^` or `logical_xor()` operator instead."
+        raise mistake(RuntimeError, f"Subtraction, the `-` operator, {problem}", "dtype.bool_minus")
+
+
+def _check_alpha(dtype: dtypes.DType, alpha: Number) -> None:
+    if isinstance(alpha, bool) and dtype is not dtypes.bool_:
+        raise mistake(RuntimeError, "Boolean alpha only supported for Boolean results.")
+    if not isinstance(alpha, int) and dtype.category < dtypes.FLOATING:
+        message = "For integral input tensors, argument alpha must not be a floating point number."
+        raise mistake(RuntimeError, message)
+    if isinstance(alpha, complex) and not dtype.is_complex:
+        message = "For non-complex input tensors, argument alpha must not be a complex number."
+        raise mistake(RuntimeError, message)
+
+
+def _add_scaled(input: Array, other: Array, alpha: Number) -> Any:
+    return input + other * dtypes.wrapped_number(alpha, dtypes.FROM_NUMPY[other.dtype])
+
+
+def _subtract_scaled(input: Array, other: Array, alpha: Number) -> Any:
+    return _add_scaled(input, other, -alpha)
+
+
+_add = Elementwise(np.add, "AddBackward0", input=lambda grad: grad, other=lambda grad: grad)
+_sub = Elementwise(np.subtract, "SubBackward0", input=lambda grad: grad, other=lambda grad: -grad)
+_SCALED = {
+    _add: Elementwise(
+        _add_scaled, "AddBackward0", input=lambda grad: grad, other=lambda grad, alpha: grad * conj(alpha)
+    ),
+    _sub: Elementwise(
+        _subtract_scaled, "SubBackward0", input=lambda grad: grad, other=lambda grad, alpha: grad * -conj(alpha)
+    ),
+}  # fmt: skip
+
+
+def _sum_step(
+    plain: Elementwise, input: Any, other: Any, legacy: Any, alpha: Number
+) -> tuple[Any, ...]:
+    """Choose the primitive for `input ± alpha * other`, and return it with its later arguments."""
+    if legacy is not None:
+        name = "add" if plain is _add else "sub"
+        if isinstance(other, Tensor) and (other.ndim or other.requires_grad):
+            raise mistake(TypeError, f"{name}() takes 1 positional argument but 2 were given")
+        warn(
+            f"This overload of {name} is deprecated:\n\t{name}(Number alpha, Tensor other)",
+            once=True,
+        )
+        other, alpha = legacy, other.item() if isinstance(other, Tensor) else other
+    if plain is _sub:
+        _check_subtraction(input, other)
+    if type(alpha) is int and alpha == 1:
+        return plain, other
+    _check_alpha(result_dtype(input, other), alpha)
+    return _SCALED[plain], other, alpha
+
+
+def _sum_in_place(plain: Elementwise) -> Callable[..., Tensor]:
+    def write(input: Tensor, other: Any, legacy: Any = None, *, alpha: Number = 1) -> Tensor:
+        step, *args = _sum_step(plain, input, other, legacy, alpha)
+        result: Tensor = step.in_place(input, *args)
+        return result
+
+    return write
+
+
+@op(in_place=_sum_in_place(_add), out="cast")
+def add(
+    input: Tensor | Number,
+    other: Tensor | Number,
+    _legacy: Tensor | None = None,
+    *,
+    alpha: Number = 1,
+) -> Any:
+    """Return `input + alpha * other`."""
+    step, *args = _sum_step(_add, input, other, _legacy, alpha)
+    return step.apply(input, *args)
+
+
+@op(in_place=_sum_in_place(_sub), out="cast", aliases=["subtract"])
+def sub(
+    input: Tensor | Number,
+    other: Tensor | Number,
+    _legacy: Tensor | None = None,
+    *,
+    alpha: Number = 1,
+) -> Any:
+    """Return `input - alpha * other`."""
+    step, *args = _sum_step(_sub, input, other, _legacy, alpha)
+    return step.apply(input, *args)
+
+
+def _rsub(input: Array, other: Array, alpha: Number) -> Any:
+    return _subtract_scaled(other, input, alpha)
+
+
+def _rsub_derivative(grad: Tensor, alpha: Number) -> Tensor:
+    return -grad if alpha == 1 else grad * -conj(alpha)
+
+
+_rsub_tensor = Elementwise(_rsub, "RsubBackward0", input=_rsub_derivative, other=lambda grad: grad)
+_rsub_number = Elementwise(_rsub, "RsubBackward1", input=_rsub_derivative)
+
+
+def _reversed_difference(input: Tensor, other: Tensor | Number, alpha: Number = 1) -> Tensor:
+    _check_subtraction(input, other)
+    return (_rsub_tensor if isinstance(other, Tensor) else _rsub_number).apply(input, other, alpha)
+
+
+@function()
+def rsub(input: Tensor, other: Tensor | Number, *, alpha: Number = 1) -> Tensor:
+    """Return `other - alpha * input`."""
+    _check_alpha(result_dtype(input, other), alpha)
+    return _reversed_difference(input, other, alpha)
+
+
+def _difference(input: Tensor, other: Tensor | Number) -> Tensor:
+    _check_subtraction(input, other)
+    return _sub.apply(input, other)
+
+
+def _difference_in_place(input: Tensor, other: Tensor | Number) -> Tensor:
+    _check_subtraction(input, other)
+    return _sub.in_place(input, other)
+
+
+mul = binary(
+    "mul", np.multiply, "Multiply element by element.",
+    input=lambda grad, other: grad * conj(other),
+    other=lambda grad, input: grad * conj(input),
+    numbers="both", operator="mul", aliases=["multiply"],
+)  # fmt: skip
+
+_true_divide = Elementwise(
+    np.true_divide, "DivBackward0", name="div", floating=True,
+    input=lambda grad, other: grad / conj(other),
+    other=lambda grad, input, other: -grad * conj(_true_divide(_true_divide(input, other), other)),
+)  # fmt: skip
+
+
+def check_integer_divisor(other: Array) -> None:
+    if other.dtype.kind in "iu" and not other.all():
+        raise mistake(RuntimeError, "ZeroDivisionError", "value.zero_divisor")
+
+
+def _floor_divide(input: Array, other: Array) -> Any:
+    check_integer_divisor(other)
+    return np.floor_divide(input, other)
+
+
+def _truncating_divide(input: Array, other: Array) -> Any:
+    if input.dtype.kind in "iu":
+        return _floor_divide(input - np.fmod(input, other), other)
+    return np.trunc(input / other)
+
+
+def zero_gradient(grad: Tensor) -> Any:
+    """The derivative of a step function."""
+    return grad.new_zeros(grad.shape)
+
+
+_DIVISIONS = {None: _true_divide} | {
+    rounding: Elementwise(
+        kernel, "DivBackward2", name=f"div_{rounding}", kinds="if", widen=rounding == "floor",
+        input=zero_gradient, other=zero_gradient,
+    )
+    for rounding, kernel in (("trunc", _truncating_divide), ("floor", _floor_divide))
+}  # fmt: skip
+
+
+def _division(rounding_mode: str | None) -> Elementwise:
+    if rounding_mode not in _DIVISIONS:
+        message = f"div expected rounding_mode to be one of None, 'trunc', or 'floor' but found '{rounding_mode}'"
+        raise mistake(RuntimeError, message)
+    return _DIVISIONS[rounding_mode]
+
+
+def _div_in_place(input: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tensor:
+    return _division(rounding_mode).in_place(input, other)
+
+
+@op(in_place=_div_in_place, out="cast", aliases=["divide"])
+def div(
+    input: Tensor | Number, other: Tensor | Number, *, rounding_mode: str | None = None
+) -> Tensor:
+    """Divide element by element, exactly or rounding by "trunc" or "floor"."""
+    return _division(rounding_mode).apply(input, other)
+
+
+@op(in_place=True, out="cast")
+def true_divide(input: Tensor | Number, other: Tensor | Number) -> Tensor:
+    """Divide element by element. Integers give floats."""
+    return _true_divide.apply(input, other)
+
+
+binary(
+    "floor_divide", _floor_divide, "Divide and round toward minus infinity.", kinds="if",
+    input=no_derivative("aten::floor_divide"), other=no_derivative("aten::floor_divide"),
+    grad_fn="NotImplemented", numbers="both", operator="floordiv",
+)  # fmt: skip
+
+
+def _remainder(input: Array, other: Array) -> Any:
+    check_integer_divisor(other)
+    return np.remainder(input, other)
+
+
+_remainder_by_number = Elementwise(
+    _remainder, "RemainderBackward0", kinds="if", input=lambda grad: grad
+)
+_remainder_by_tensor = Elementwise(
+    _remainder, "RemainderBackward1", kinds="if", input=lambda grad: grad,
+    other=lambda grad, input, other: -grad * div(input, other, rounding_mode="floor"),
+)  # fmt: skip
+_remainder_of_number = Elementwise(
+    _remainder, "NotImplemented", kinds="if", other=no_derivative("aten::remainder")
+)
+
+
+@op(in_place=True, out="cast")
+def remainder(input: Tensor | Number, other: Tensor | Number) -> Tensor:
+    """The remainder with the sign of the divisor, as Python's `%` gives it."""
+    if not isinstance(input, Tensor):
+        return _remainder_of_number.apply(input, other)
+    return (_remainder_by_tensor if isinstance(other, Tensor) else _remainder_by_number).apply(
+        input, other
+    )
+
+
+def _negate(input: Array) -> Any:
+    if input.dtype.kind == "b":
+        message = f"Negation, the `-` operator, on a bool tensor is not supported. {_INVERT_A_MASK}"
+        raise mistake(RuntimeError, message, "dtype.bool_minus")
+    return np.negative(input)
+
+
+neg = unary("neg", _negate, "Flip each element's sign.", lambda grad: -grad, aliases=["negative"])
+reciprocal = unary(
+    "reciprocal", np.reciprocal, "One over each element.",
+    lambda grad, result: -grad * conj(result * result), floating=True,
+)  # fmt: skip
+
+# PyTorch's shortcuts, which round differently from a general power and are far faster.
+_POWERS: dict[Number, Callable[[Array], Any]] = {
+    2: np.square,
+    3: lambda x: x * x * x,
+    0.5: np.sqrt,
+    -0.5: lambda x: 1 / np.sqrt(x),
+    -1: np.reciprocal,
+    -2: lambda x: 1 / (x * x),
+}
+
+
+def _power_derivative(grad: Tensor, input: Tensor, exponent: Number) -> Any:
+    if exponent == 0:
+        return zero_gradient(grad)
+    lowered = input if exponent == 2 else _power_by_number.apply(input, exponent - 1)
+    return grad * conj(lowered * exponent)
+
+
+@elementwise("PowBackward0", name="pow", input=_power_derivative)
+def _power_by_number(input: Array, exponent: Number) -> Any:
+    if input.dtype.kind in "biu":
+        dtype = dtypes.common_dtype((input, exponent))
+        if dtype.category < dtypes.FLOATING and exponent.real < 0:
+            message = "Integers to negative integer powers are not allowed."
+            raise mistake(RuntimeError, message, "dtype.integer_power")
+        input = input.astype(dtypes.TO_NUMPY[dtype])
+        if dtype.category < dtypes.FLOATING:
+            return _power(input, dtypes.wrapped_number(exponent, dtype))
+    if type(exponent) is complex:
+        return np.power(input, exponent)
+    shortcut = _POWERS.get(exponent)
+    return shortcut(input) if shortcut else np.power(input, exponent)
+
+
+def _power(input: Array, exponent: Array) -> Any:
+    if input.dtype.kind == "b":
+        return input | ~exponent
+    if input.dtype.kind != "i":
+        return np.power(input, exponent)
+    below_one = np.where(np.abs(input) == 1, np.power(input, exponent & 1), 0)
+    return np.where(exponent < 0, below_one, np.power(input, np.maximum(exponent, 0)))
+
+
+def _base_derivative(grad: Tensor, input: Tensor, exponent: Tensor) -> Any:
+    return where(exponent == 0, 0, grad * conj(exponent * input ** (exponent - 1)))
+
+
+def _exponent_derivative(
+    grad: Tensor, input: Tensor | Number, exponent: Tensor, result: Tensor
+) -> Tensor:
+    base = input.to(result.dtype) if isinstance(input, Tensor) else result.new_full((), input)
+    non_negative = (
+        (exponent.real >= 0) & (exponent.imag == 0) if exponent.dtype.is_complex else exponent >= 0
+    )
+    return grad * where((base == 0) & non_negative, 0, conj(result * base.log()))
+
+
+_power_by_tensor = Elementwise(
+    _power,
+    "PowBackward1",
+    name="pow",
+    kinds="ifc",
+    input=_base_derivative,
+    exponent=_exponent_derivative,
+)
+_power_of_number = Elementwise(_power, "PowBackward2", name="pow", exponent=_exponent_derivative)
+
+
+def _raise(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
+    if isinstance(exponent, Tensor):
+        return (_power_by_tensor if isinstance(input, Tensor) else _power_of_number).apply(
+            input, exponent
+        )
+    if not isinstance(input, Tensor):
+        raise mistake(
+            TypeError, "pow() received an invalid combination of arguments - got two numbers"
+        )
+    return _power_by_number.apply(input, exponent)
+
+
+@op(in_place=True, out="cast", overloaded=True)
+def pow(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
+    """Raise each element to a power."""
+    return _raise(input, exponent)
+
+
+@op(in_place=True, out="cast")
+def square(input: Tensor) -> Tensor:
+    """Multiply each element by itself."""
+    return _power_by_number.apply(input, 2)
+
+
+@op()
+def positive(input: Tensor) -> Tensor:
+    """Return the tensor itself, as unary `+` does."""
+    if _is_bool(input):
+        raise mistake(RuntimeError, "The `+` operator, on a bool tensor is not supported.")
+    return input
+
+
+bind_operator("add", "add", _add.apply)
+bind_operator("radd", "add", _add.apply)
+bind_operator("iadd", "add_", _add.in_place)
+bind_operator("sub", "sub", _difference)
+bind_operator("rsub", "sub", _reversed_difference)
+bind_operator("isub", "sub_", _difference_in_place)
+bind_operator("truediv", "div", _true_divide.apply)
+bind_operator("rtruediv", "div", lambda self, other: reciprocal(self) * other)
+bind_operator("itruediv", "div_", _true_divide.in_place)
+bind_operator("mod", "remainder", remainder)
+bind_operator("rmod", "remainder", lambda self, other: remainder(other, self))
+bind_operator("imod", "remainder_", lambda self, other: overwrite(self, remainder, (other,)))
+bind_operator("pow", "pow", _raise)
+bind_operator("rpow", "pow", lambda self, other: _raise(other, self))
+bind_operator("ipow", "pow_", lambda self, other: overwrite(self, _raise, (other,)))
+special_method(neg, "__neg__")
+special_method(positive, "__pos__")

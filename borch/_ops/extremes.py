@@ -1,0 +1,167 @@
+"""Largest and smallest elements, and where they are."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from borch._core import dtypes
+from borch._core.dtypes import Array
+from borch._core.elementwise import binary
+from borch._core.errors import mistake
+from borch._core.outputs import result_type
+from borch._core.primitive import Primitive, primitive
+from borch._core.public import op
+from borch._core.shapes import Ints, Shape, wrap_dim
+from borch._core.tensor import Tensor
+from borch._kernels.indices import as_index
+from borch._ops.reductions import Dims, Reduction, reduced_dims, with_kept_dims
+from borch._ops.selection import where
+
+
+def _pairwise(name: str, kernel: Any, loses: Any, doc: str) -> Any:
+    def share(grad: Tensor, own: Tensor, rival: Tensor) -> Any:
+        return where(loses(own, rival), 0, where(own == rival, grad / 2, grad))
+
+    return binary(
+        name, kernel, doc, kinds="bif", forms={"in_place": False},
+        input=lambda grad, input, other: share(grad, input, other),
+        other=lambda grad, input, other: share(grad, other, input),
+    )  # fmt: skip
+
+
+maximum = _pairwise(
+    "maximum", np.maximum, lambda a, b: a < b, "The larger of each pair of elements."
+)
+minimum = _pairwise(
+    "minimum", np.minimum, lambda a, b: a > b, "The smaller of each pair of elements."
+)
+
+
+def check_not_empty(name: str, input: Tensor, dims: Dims | None) -> None:
+    """Reject a reduction over no elements, for ops that have no neutral value."""
+    if dims is None and not input.numel():
+        message = f"{name}(): Expected reduction dim to be specified for input.numel() == 0."
+        if name.startswith("arg"):
+            raise mistake(IndexError, message, "reduce.empty")
+        raise mistake(
+            RuntimeError,
+            f"{message} Specify the reduction dim with the 'dim' argument.",
+            "reduce.empty",
+        )
+    for dim in dims or ():
+        if not input.shape[dim]:
+            raise mistake(
+                IndexError,
+                f"{name}(): Expected reduction dim {dim} to have non-zero size.",
+                "reduce.empty",
+            )
+
+
+def _share_among_ties(grad: Tensor, input: Tensor, result: Tensor, dims: Dims) -> Any:
+    best = with_kept_dims(result, input.shape, dims)
+    tied = input == best
+    return with_kept_dims(grad, input.shape, dims) / tied.sum(dims, keepdim=True) * tied
+
+
+def _share_among_ties_or_nans(grad: Tensor, input: Tensor, result: Tensor) -> Any:
+    tied = (input == result) | (input.isnan() & result.isnan())
+    return where(tied, grad / tied.sum(), 0)
+
+
+@primitive(
+    "ScatterBackward0",
+    values=lambda grad, values_shape, positions, dim: _pick(grad, positions, dim).reshape(
+        values_shape
+    ),
+)
+def scatter_picked(values: Array, positions: Array, shape: Shape, dim: int) -> Array:
+    """Zeros of `shape`, with `values` at the `positions` along `dim` that a reduction picked."""
+    whole = np.zeros(shape or (1,), values.dtype)
+    kept = (*shape[:dim], 1, *shape[dim + 1 :])
+    np.put_along_axis(whole, as_index(positions).reshape(kept), values.reshape(kept), dim)
+    return whole.reshape(shape)
+
+
+@primitive(
+    "GatherBackward0",
+    input=lambda grad, input_shape, positions, dim: scatter_picked(
+        grad, positions, input_shape, dim
+    ),
+)
+def _pick(input: Array, positions: Array, dim: int) -> Any:
+    kept = (*input.shape[:dim], 1, *input.shape[dim + 1 :])
+    return np.take_along_axis(np.atleast_1d(input), as_index(positions).reshape(kept), dim)
+
+
+def _declare(name: str, combine: Any, locate: Any, pairwise: Any, adjective: str) -> None:
+    """Declare `max`, `amax` and `argmax`, or their counterparts."""
+
+    def values(input: Array, dims: Dims, keepdim: bool) -> Any:
+        dtypes.require_kind(dtypes.FROM_NUMPY[input.dtype], "bif", f"{name}_values_cpu")
+        return combine.reduce(input, dims, keepdims=keepdim)
+
+    def positions(input: Array, dim: int | None, keepdim: bool) -> Any:
+        return np.asarray(locate(input, dim if input.ndim else None, keepdims=keepdim), np.int64)
+
+    def both(input: Array, dim: int, keepdim: bool) -> tuple[Any, Any]:
+        return values(input, (dim,) if input.ndim else (), keepdim), positions(input, dim, keepdim)
+
+    title = name.title()
+    overall = Reduction(values, f"{title}Backward1", input=_share_among_ties_or_nans)
+    along = Reduction(values, f"A{name}Backward0", input=_share_among_ties)
+    located = Primitive(positions)
+    with_positions = Primitive(
+        both, f"{title}Backward0",
+        input=lambda grad, input_shape, result, dim: scatter_picked(grad, result[1], input_shape, dim),
+        saves_outputs=[1],
+    )  # fmt: skip
+    result = result_type(name, "values", "indices")
+
+    def extreme(
+        input: Tensor,
+        dim: Tensor | int | None = None,
+        keepdim: bool = False,
+        *,
+        other: Tensor | None = None,
+    ) -> Any:
+        if other is not None or isinstance(dim, Tensor):
+            return pairwise(input, dim if other is None else other)
+        check_not_empty(name, input, None if dim is None else reduced_dims(dim, input.ndim))
+        if dim is None:
+            return overall(input, reduced_dims(None, input.ndim), False)
+        return result(with_positions(input, wrap_dim(dim, input.ndim), keepdim))
+
+    def extreme_values(input: Tensor, dim: Ints | None = (), keepdim: bool = False) -> Any:
+        dims = reduced_dims(dim, input.ndim)
+        check_not_empty(f"a{name}", input, None if dim in (None, ()) else dims)
+        return along(input, dims, keepdim)
+
+    def extreme_positions(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
+        if input.dtype is dtypes.bool_ or input.dtype.is_complex:
+            kind = "bool" if input.dtype is dtypes.bool_ else "complex"
+            raise mistake(
+                RuntimeError,
+                f"arg{name}(): does not support {kind} input",
+                "dtype.kind",
+                dtype=input.dtype.name,
+                kinds="if",
+            )
+        check_not_empty(f"arg{name}", input, None if dim is None else reduced_dims(dim, input.ndim))
+        return located(input, None if dim is None else wrap_dim(dim, input.ndim), keepdim)
+
+    extreme.__doc__ = (
+        f"The {adjective} element; along `dim` with its indices; or of each pair with `other`."
+    )
+    extreme_values.__doc__ = f"The {adjective} elements along `dim`, without their indices."
+    extreme_positions.__doc__ = (
+        f"The index of the first {adjective} element, overall or along `dim`."
+    )
+    op(name=name, out="exact", overloaded=True)(extreme)
+    op(name=f"a{name}", out="exact")(extreme_values)
+    op(name=f"arg{name}", out="exact")(extreme_positions)
+
+
+_declare("max", np.maximum, np.argmax, maximum, "largest")
+_declare("min", np.minimum, np.argmin, minimum, "smallest")

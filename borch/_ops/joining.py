@@ -1,0 +1,105 @@
+"""Joining tensors into one."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from borch._core.dtypes import Array, promote_types
+from borch._core.errors import mistake
+from borch._core.primitive import primitive
+from borch._core.public import function
+from borch._core.shapes import Shape, wrap_dim
+from borch._core.tensor import Tensor
+from borch._ops.conversion import converted
+
+_SKIPPED = (0,)  # cat ignores a tensor of this shape, whatever the shapes of the others
+
+
+def _promoted(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
+    found = {tensor.dtype for tensor in tensors}
+    if len(found) == 1:
+        return tensors
+    return [converted(tensor, functools.reduce(promote_types, found)) for tensor in tensors]
+
+
+def _cat_backward(
+    grad: Tensor, needs: Sequence[bool], dim: int, tensors_shape: Sequence[Shape]
+) -> list[Any]:
+    sizes = [0 if shape == _SKIPPED else shape[dim] for shape in tensors_shape]
+    return [
+        None
+        if not needed
+        else grad.new_zeros(0)
+        if shape == _SKIPPED
+        else grad.narrow(dim, end - size, size)
+        for needed, shape, size, end in zip(
+            needs, tensors_shape, sizes, itertools.accumulate(sizes), strict=True
+        )
+    ]
+
+
+@primitive("CatBackward0", inputs=["tensors"], backward=_cat_backward)
+def _cat(dim: int, *tensors: Array) -> Array:
+    return np.concatenate([each for each in tensors if each.shape != _SKIPPED] or tensors, dim)
+
+
+@function(out="cast", aliases=["concat", "concatenate"])
+def cat(tensors: Sequence[Tensor], dim: int = 0) -> Any:
+    """Join tensors along a dimension that they already have."""
+    if not tensors:
+        raise mistake(ValueError, "torch.cat(): expected a non-empty list of Tensors", "join.empty")
+    shapes = [tensor._array.shape for tensor in tensors]
+    if () in shapes:
+        message = f"zero-dimensional tensor (at position {shapes.index(())}) cannot be concatenated"
+        raise mistake(RuntimeError, message, "cat.scalar", position=shapes.index(()))
+    first = next((shape for shape in shapes if shape != _SKIPPED), None)
+    if first is None:
+        return _cat(0, *_promoted(tensors))
+    dim = wrap_dim(dim, len(first))
+    for position, shape in enumerate(shapes):
+        if shape not in (first, _SKIPPED):
+            _check_joinable(first, shape, dim, position)
+    return _cat(dim, *_promoted(tensors))
+
+
+def _check_joinable(first: Shape, shape: Shape, dim: int, position: int) -> None:
+    details = {"first": first, "other": shape, "dim": dim, "position": position}
+    if len(shape) != len(first):
+        message = f"Tensors must have same number of dimensions: got {len(first)} and {len(shape)}"
+        raise mistake(RuntimeError, message, "cat.rank", **details)
+    for axis, (expected, found) in enumerate(zip(first, shape, strict=True)):
+        if axis != dim and expected != found:
+            message = (
+                f"Sizes of tensors must match except in dimension {dim}. Expected size {expected} "
+                f"but got size {found} for tensor number {position} in the list."
+            )
+            raise mistake(RuntimeError, message, "cat.sizes", **details)
+
+
+@primitive("StackBackward0", inputs=["tensors"], backward=lambda grad, dim: grad.unbind(dim))
+def _stack(dim: int, *tensors: Array) -> Array:
+    return np.stack(tensors, dim) if dim or tensors[0].dtype.kind == "V" else np.array(tensors)
+
+
+@function(out="cast")
+def stack(tensors: Sequence[Tensor], dim: int = 0) -> Any:
+    """Join tensors of one shape along a new dimension."""
+    if not tensors:
+        raise mistake(RuntimeError, "stack expects a non-empty TensorList", "join.empty")
+    first = tensors[0]._array.shape
+    dim = wrap_dim(dim, len(first) + 1)
+    for position, tensor in enumerate(tensors):
+        if (shape := tensor._array.shape) != first:
+            message = (
+                f"stack expects each tensor to be equal size, but got {list(first)} at entry 0 "
+                f"and {list(shape)} at entry {position}"
+            )
+            raise mistake(
+                RuntimeError, message, "stack.sizes", first=first, other=shape, position=position
+            )
+    return _stack(dim, *_promoted(tensors))

@@ -1,0 +1,117 @@
+"""The older constructors that courses still use: `Tensor(2, 3)`, `FloatTensor`, `type`, `new`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from borch._core import dtypes
+from borch._core.device import require_cpu
+from borch._core.dtypes import DType
+from borch._core.errors import mistake, type_name
+from borch._core.public import FUNCTIONS, method, special_method
+from borch._core.shapes import Size
+from borch._core.tensor import Tensor, legacy_type_name
+from borch._ops.construction import as_tensor
+from borch._ops.conversion import converted
+from borch._ops.creation import empty
+from borch._ops.slicing import alias
+
+
+def _construct(dtype: DType | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Integers are a size and a sequence is data. With `dtype` None, any tensor may be given."""
+    options = dict(kwargs)
+    require_cpu(options.pop("device", None))
+    if not args and "size" in options:
+        args = (Size(options.pop("size")),)
+    elif not args and "data" in options:
+        args = (options.pop("data"),)
+    are_sizes = all(isinstance(each, int | np.integer) for each in args)
+    if options or (len(args) > 1 and not are_sizes):
+        got = ", ".join(
+            [*map(type_name, args), *[f"{k}={type_name(v)}" for k, v in kwargs.items()]]
+        )
+        message = f"new() received an invalid combination of arguments - got ({got}), but expected one of:"
+        raise mistake(TypeError, f"{message}\n * (data)\n * (*size)", "argument.count")
+    wanted = dtype or dtypes.get_default_dtype()
+    if are_sizes or isinstance(args[0], Size):
+        return empty(*args or (0,), dtype=wanted)
+    (data,) = args
+    if isinstance(data, Tensor):
+        if dtype is not None and data.dtype is not dtype:
+            message = f"expected TensorOptions(dtype={dtype.c_name}) (got TensorOptions(dtype={data.dtype.c_name}))"
+            raise mistake(
+                TypeError, message, "dtype.mismatch", dtypes=(dtype.name, data.dtype.name)
+            )
+        return alias(data)
+    if not hasattr(data, "__len__"):
+        raise mistake(TypeError, f"new(): data must be a sequence (got {type_name(data)})")
+    return as_tensor(data, wanted)
+
+
+def _new(cls: type[Tensor], *args: Any, **kwargs: Any) -> Tensor:
+    tensor: Tensor = _construct(None, args, kwargs)
+    tensor.__class__ = cls
+    return tensor
+
+
+special_method(staticmethod(_new), "__new__")
+
+
+@method()
+def new(input: Tensor, *args: Any, **kwargs: Any) -> Any:
+    """Build a tensor of the same dtype from a size or from data."""
+    return _construct(input.dtype, args, kwargs)
+
+
+class TensorType(type):
+    """The class of `torch.FloatTensor` and its kin, which build and recognise one dtype."""
+
+    dtype: DType
+    is_cuda: bool
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        if cls.is_cuda:
+            message = f"type torch.cuda.{cls.__name__} not available. Torch not compiled with CUDA enabled."
+            raise mistake(TypeError, message, "device.absent", device="cuda")
+        return _construct(cls.dtype, args, kwargs)
+
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, Tensor) and value.dtype is cls.dtype and not cls.is_cuda
+
+
+def tensor_types(module: str) -> dict[str, TensorType]:
+    """`FloatTensor`, `LongTensor` and so on, for "torch" or "torch.cuda"."""
+    shared = {"__module__": module, "is_cuda": module != "torch", "is_sparse": False}
+    return {
+        f"{dtype.title}Tensor": TensorType(f"{dtype.title}Tensor", (), shared | {"dtype": dtype})
+        for dtype in dtypes.BY_NAME.values()
+        if not dtype.is_complex
+    }
+
+
+def dtype_of_type(kind: Any) -> DType:
+    """The dtype meant by a dtype, a tensor type or the name of one."""
+    if isinstance(kind, DType):
+        return kind
+    if kind is Tensor or kind == "torch.Tensor":
+        return dtypes.get_default_dtype()
+    name = f"{kind.__module__}.{kind.__name__}" if isinstance(kind, type) else kind
+    if not isinstance(name, str):
+        raise mistake(TypeError, "dtype must be a type, str, or dtype object")
+    if name.startswith("torch.cuda."):
+        require_cpu("cuda")
+    for dtype in dtypes.BY_NAME.values():
+        if name == f"torch.{dtype.title}Tensor":
+            return dtype
+    raise mistake(ValueError, f"invalid type: '{name.removeprefix('builtins.')}'")
+
+
+@method(name="type")
+def _type(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Tensor | str:
+    """Convert to a dtype or tensor type. With no argument, return the name of the type."""
+    return legacy_type_name(input) if dtype is None else converted(input, dtype_of_type(dtype))
+
+
+FUNCTIONS.update(tensor_types("torch"))

@@ -1,0 +1,323 @@
+"""Matrix products. `matmul` and `linear` decompose as PyTorch's do, and so record the same steps."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from borch._core import dtypes
+from borch._core.dtypes import Array, Number
+from borch._core.elementwise import conj
+from borch._core.errors import mistake
+from borch._core.primitive import primitive
+from borch._core.public import bind_operator, op
+from borch._core.shapes import broadcast_shape
+from borch._core.strides import view_strides
+from borch._core.tensor import Tensor
+from borch._kernels.products import matrix_product
+from borch._ops.reshaping import expanded, expanded_shape, reshaped, reshaped_result, transposed
+
+
+def _mismatch(message: str, left: Tensor, right: Tensor) -> RuntimeError:
+    return mistake(
+        RuntimeError, message, "matmul.inner", left=tuple(left.shape), right=tuple(right.shape)
+    )
+
+
+def _check_dtypes(left: Tensor, right: Tensor, message: str, kernel: str) -> None:
+    """`message` may name {0} and {1}, the two dtypes."""
+    if left._array.dtype != right._array.dtype:
+        names = (left.dtype.name, right.dtype.name)
+        raise mistake(
+            RuntimeError, message.format(left.dtype, right.dtype), "dtype.mismatch", dtypes=names
+        )
+    if left._array.dtype.kind == "b":
+        dtypes.require_kind(left.dtype, "ifc", kernel)
+
+
+def _check_matrices(left: Tensor, right: Tensor) -> None:
+    (rows, inner), (other_inner, columns) = left._array.shape, right._array.shape
+    if inner != other_inner:
+        message = f"mat1 and mat2 shapes cannot be multiplied ({rows}x{inner} and {other_inner}x{columns})"
+        raise _mismatch(message, left, right)
+
+
+def _is_transposed(matrix: Tensor) -> bool:
+    return not matrix._array.flags.c_contiguous and matrix._array.flags.f_contiguous
+
+
+def _product(left: Tensor, right: Tensor) -> Any:
+    return _mm(left, right, _is_transposed(right))
+
+
+def _left_derivative(grad: Tensor, right: Tensor) -> Any:
+    return _product(grad, transposed(conj(right)))
+
+
+def _right_derivative(grad: Tensor, left: Tensor, right_is_transposed: bool) -> Any:
+    """Stored as the operand is, so that the gradient of a Linear's weight needs no copy."""
+    if right_is_transposed:
+        return transposed(_product(transposed(grad), conj(left)))
+    return _product(transposed(conj(left)), grad)
+
+
+@primitive(
+    "MmBackward0",
+    widen=True,
+    input=lambda grad, mat2: _left_derivative(grad, mat2),
+    mat2=lambda grad, input, is_transposed: _right_derivative(grad, input, is_transposed),
+)
+def _mm(input: Array, mat2: Array, is_transposed: bool) -> Array:
+    return matrix_product(input, mat2)
+
+
+@op(out="exact")
+def mm(input: Tensor, mat2: Tensor) -> Any:
+    """Multiply two matrices."""
+    for name, operand in (("self", input), ("mat2", mat2)):
+        if operand._array.ndim != 2:
+            raise mistake(
+                RuntimeError,
+                f"{name} must be a matrix",
+                "matmul.rank",
+                expected=2,
+                ndim=operand.ndim,
+            )
+    _check_matrices(input, mat2)
+    _check_dtypes(
+        input,
+        mat2,
+        "expected m1 and m2 to have the same dtype, but got: {0.c_name} != {1.c_name}",
+        "addmm_impl_cpu_",
+    )
+    return _product(input, mat2)
+
+
+def scaled(tensor: Tensor, factor: Number) -> Tensor:
+    return tensor if factor == 1 else tensor * conj(factor)
+
+
+@primitive(
+    "AddmmBackward0",
+    widen=True,
+    input=lambda grad, beta: scaled(grad, beta),
+    mat1=lambda grad, mat2, alpha: scaled(_left_derivative(grad, mat2), alpha),
+    mat2=lambda grad, mat1, alpha, is_transposed: scaled(
+        _right_derivative(grad, mat1, is_transposed), alpha
+    ),
+)
+def _addmm(
+    input: Array, mat1: Array, mat2: Array, beta: Number, alpha: Number, is_transposed: bool
+) -> Array:
+    result = matrix_product(mat1, mat2)
+    if alpha != 1:
+        result *= dtypes.checked_number(alpha, dtypes.FROM_NUMPY[result.dtype])
+    if beta == 1:
+        result += input
+    elif beta != 0:  # a zero beta ignores even NaN
+        result += input * dtypes.checked_number(beta, dtypes.FROM_NUMPY[result.dtype])
+    return result
+
+
+@op(in_place=True, out="exact")
+def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Any:
+    """Return `beta * input + alpha * (mat1 @ mat2)`."""
+    _check_dtypes(
+        input,
+        mat2,
+        "self and mat2 must have the same dtype, but got {0.title} and {1.title}",
+        "addmm_impl_cpu_",
+    )
+    _check_dtypes(
+        mat1,
+        mat2,
+        "mat1 and mat2 must have the same dtype, but got {0.title} and {1.title}",
+        "addmm_impl_cpu_",
+    )
+    for name, operand in (("mat1", mat1), ("mat2", mat2)):
+        if operand._array.ndim != 2:
+            message = f"{name} must be a matrix, got {operand.ndim}-D tensor"
+            raise mistake(RuntimeError, message, "matmul.rank", expected=2, ndim=operand.ndim)
+    _check_matrices(mat1, mat2)
+    if input._array.shape != mat2._array.shape[1:]:
+        expanded_shape(input, (len(mat1), mat2._array.shape[1]))
+    return _addmm(input, mat1, mat2, beta, alpha, _is_transposed(mat2))
+
+
+@primitive(
+    "MvBackward0",
+    widen=True,
+    input=lambda grad, vec: grad.unsqueeze(1) * conj(vec),
+    vec=lambda grad, input: _mv(transposed(conj(input)), grad),
+)
+def _mv(input: Array, vec: Array) -> Array:
+    return matrix_product(input, vec)
+
+
+@op(out="exact")
+def mv(input: Tensor, vec: Tensor) -> Any:
+    """Multiply a matrix by a vector."""
+    if (input.ndim, vec.ndim) != (2, 1):
+        message = f"vector + matrix @ vector expected, got 1, {input.ndim}, {vec.ndim}"
+        raise mistake(RuntimeError, message, "matmul.rank", expected=2, ndim=input.ndim)
+    rows, columns = input.shape
+    if columns != len(vec):
+        raise _mismatch(
+            f"size mismatch, got input ({rows}), mat ({rows}x{columns}), vec ({len(vec)})",
+            input,
+            vec,
+        )
+    _check_dtypes(
+        input,
+        vec,
+        "addmv input tensors must have the same dtype, but got {1.title}, {0.title}, and {1.title}",
+        "addmv_impl_cpu",
+    )
+    return _mv(input, vec)
+
+
+@primitive(
+    "DotBackward0",
+    widen=True,
+    input=lambda grad, tensor: grad * conj(tensor),
+    tensor=lambda grad, input: grad * conj(input),
+)
+def _dot(input: Array, tensor: Array) -> Array:
+    return matrix_product(input, tensor)
+
+
+@op(out="exact")
+def dot(input: Tensor, tensor: Tensor) -> Any:
+    """The sum of the products of two vectors' elements."""
+    if (input.ndim, tensor.ndim) != (1, 1):
+        message = f"1D tensors expected, but got {input.ndim}D and {tensor.ndim}D tensors"
+        raise mistake(
+            RuntimeError, message, "matmul.rank", expected=1, ndim=max(input.ndim, tensor.ndim)
+        )
+    _check_dtypes(
+        input,
+        tensor,
+        "dot : expected both vectors to have same dtype, but found {0.title} and {1.title}",
+        "dot",
+    )
+    if len(input) != len(tensor):
+        message = (
+            f"inconsistent tensor size, expected tensor [{len(input)}] and src [{len(tensor)}] to have the "
+            f"same number of elements, but got {len(input)} and {len(tensor)} elements respectively"
+        )
+        raise _mismatch(message, input, tensor)
+    return _dot(input, tensor)
+
+
+@primitive(
+    "BmmBackward0",
+    widen=True,
+    input=lambda grad, mat2: _bmm(grad, conj(mat2).mT),
+    mat2=lambda grad, input: _bmm(conj(input).mT, grad),
+)
+def _bmm(input: Array, mat2: Array) -> Array:
+    return matrix_product(input, mat2)
+
+
+@op(out="exact")
+def bmm(input: Tensor, mat2: Tensor) -> Any:
+    """Multiply two stacks of matrices pair by pair."""
+    for name, operand in (("batch1", input), ("batch2", mat2)):
+        if operand.ndim != 3:
+            raise mistake(
+                RuntimeError,
+                f"{name} must be a 3D tensor",
+                "matmul.rank",
+                expected=3,
+                ndim=operand.ndim,
+            )
+    expected, found = [input.shape[0], input.shape[2]], list(mat2.shape[:2])
+    if expected != found:
+        message = f"Expected size for first two dimensions of batch2 tensor to be: {expected} but got: {found}."
+        raise _mismatch(message, input, mat2)
+    _check_dtypes(input, mat2, "expected scalar type {0.title} but found {1.title}", "bmm")
+    return _bmm(input, mat2)
+
+
+def _rows_of(stack: Tensor) -> tuple[int, int]:
+    shape = stack._array.shape
+    return math.prod(shape[:-1]), shape[-1]
+
+
+def _folded(stack: Tensor, small: Tensor) -> Any:
+    """Multiply a stack by one matrix or vector as a single tall matrix."""
+    tall = reshaped(stack, _rows_of(stack))
+    product = mm(tall, small) if small.ndim == 2 else mv(tall, small)
+    return reshaped_result(product, stack._array.shape[:-1] + small._array.shape[1:])
+
+
+def _batched(input: Tensor, other: Tensor) -> Any:
+    left = input._array.shape if input.ndim > 1 else (1, len(input))
+    right = other._array.shape if other.ndim > 1 else (len(other), 1)
+    batch = broadcast_shape(left[:-2], right[:-2])
+    count = math.prod(batch)
+    stacks = [
+        reshaped(expanded(operand, batch + shape[-2:]), (count, *shape[-2:]))
+        for operand, shape in (
+            (input, left),
+            (other if other.ndim > 1 else other.unsqueeze(1), right),
+        )
+    ]
+    return reshaped_result(
+        bmm(*stacks), batch + input._array.shape[-2:-1] + right[-1:][: other.ndim - 1]
+    )
+
+
+def _matmul(input: Tensor, other: Tensor) -> Any:
+    ranks = input._array.ndim, other._array.ndim
+    if 0 in ranks:
+        message = f"both arguments to matmul need to be at least 1D, but they are {ranks[0]}D and {ranks[1]}D"
+        raise mistake(RuntimeError, message, "matmul.scalar")
+    if ranks == (1, 2):
+        return mm(input.unsqueeze(0), other).squeeze_(0)
+    if max(ranks) <= 2:
+        return (dot, mv, mm)[sum(ranks) - 2](input, other)
+    if ranks[1] <= 2 and (
+        other.requires_grad or view_strides(input._array, _rows_of(input)) is not None
+    ):
+        return _folded(input, other)
+    if ranks[0] <= 2 and input.requires_grad:
+        return (
+            _folded(other.mT, input)
+            if ranks[0] == 1
+            else _folded(other.mT, transposed(input)).mT.contiguous()
+        )
+    if ranks == (3, 3) and len(input) != len(other):
+        if len(input) == 1 and input.requires_grad:
+            return _matmul(input.squeeze(0), other)
+        if len(other) == 1 and other.requires_grad:
+            return _matmul(input, other.squeeze(0))
+    return _batched(input, other)
+
+
+@op(out="exact")
+def matmul(input: Tensor, other: Tensor) -> Any:
+    """The matrix product, `input @ other`. Dimensions before the last two are broadcast."""
+    return _matmul(input, other)
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+    """`input @ weight.T + bias`."""
+    ranks = input._array.ndim, weight._array.ndim
+    if 0 in ranks:
+        message = f"both arguments to linear need to be at least 1D, but they are {ranks[0]}D and {ranks[1]}D"
+        raise mistake(RuntimeError, message, "matmul.scalar")
+    flipped = transposed(weight) if ranks[1] == 2 else weight.t()
+    if bias is None:
+        return _matmul(input, flipped)
+    if ranks == (2, 2):
+        return addmm(bias, input, flipped)
+    if ranks[1] == 2 and bias.ndim == 1 and input.is_contiguous():
+        return reshaped(
+            addmm(bias, reshaped(input, _rows_of(input)), flipped), (*input.shape[:-1], len(weight))
+        )
+    return _matmul(input, flipped).add_(bias)
+
+
+bind_operator("matmul", "matmul", _matmul, numbers=False)
+bind_operator("rmatmul", "matmul", lambda self, other: _matmul(other, self), numbers=False)

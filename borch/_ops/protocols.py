@@ -1,0 +1,221 @@
+"""How tensors meet Python and numpy: numbers, text, iteration, arrays, copies and pickles."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from borch._core import dtypes
+from borch._core.dtypes import Array
+from borch._core.errors import mistake, warn
+from borch._core.parameter import PLAIN_TYPES, Parameter, new_leaf
+from borch._core.printing import tensor_repr
+from borch._core.public import method, special_method
+from borch._core.state import mode
+from borch._core.strides import address, extent, restrided
+from borch._core.tensor import Memory, Tensor, memory_of, wrap
+from borch._ops.slicing import alias
+
+
+@method()
+def item(input: Tensor) -> Any:
+    """Return the only element as a Python number."""
+    if input._array.size != 1:
+        message = f"a Tensor with {input._array.size} elements cannot be converted to Scalar"
+        raise mistake(RuntimeError, message, "scalar.several", shape=input._array.shape)
+    return input._array.item()
+
+
+@method()
+def tolist(input: Tensor) -> Any:
+    """Return the elements as nested Python lists."""
+    return input._array.tolist()
+
+
+@method()
+def numpy(input: Tensor, *, force: bool = False) -> Array:
+    """Return a numpy array that shares the tensor's memory."""
+    if input.requires_grad and mode.grad_enabled and not force:
+        message = (
+            "Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead."
+        )
+        raise mistake(RuntimeError, message, "autograd.numpy")
+    if input.dtype is dtypes.bfloat16:
+        raise mistake(TypeError, "Got unsupported ScalarType BFloat16")
+    return input._array.view()
+
+
+def _only_element(tensor: Tensor) -> Any:
+    if tensor._array.size != 1:
+        message = "only one element tensors can be converted to Python scalars"
+        raise mistake(ValueError, message, "scalar.several", shape=tensor._array.shape)
+    return item(tensor)
+
+
+def _real_element(tensor: Tensor) -> Any:
+    value = _only_element(tensor)
+    return (
+        dtypes.checked_number(value, dtypes.float64).item() if isinstance(value, complex) else value
+    )
+
+
+@special_method
+def __float__(self: Tensor) -> float:
+    if self.requires_grad and mode.grad_enabled:
+        warn(
+            "Converting a tensor with requires_grad=True to a scalar may lead to unexpected "
+            "behavior.\nConsider using tensor.detach() first.",
+            once=True,
+        )
+    return float(_real_element(self))
+
+
+@special_method
+def __int__(self: Tensor) -> int:
+    return int(_real_element(self))
+
+
+@special_method
+def __complex__(self: Tensor) -> complex:
+    return complex(_only_element(self))
+
+
+@special_method
+def __index__(self: Tensor) -> int:
+    if self._array.size != 1 or self.dtype.category > dtypes.INTEGER:
+        message = "only integer tensors of a single element can be converted to an index"
+        raise mistake(
+            TypeError, message, "scalar.index", shape=self._array.shape, dtype=self.dtype.name
+        )
+    return int(item(self))
+
+
+@special_method
+def __bool__(self: Tensor) -> bool:
+    if self._array.size != 1:
+        amount = "more than one value" if self._array.size else "no values"
+        message = f"Boolean value of Tensor with {amount} is ambiguous"
+        raise mistake(RuntimeError, message, "scalar.truth", shape=self._array.shape)
+    return bool(item(self))
+
+
+@special_method
+def __repr__(self: Tensor) -> str:
+    return tensor_repr(self, "tensor" if type(self) in PLAIN_TYPES else type(self).__name__)
+
+
+@special_method
+def __format__(self: Tensor, spec: str) -> str:
+    if self.ndim == 0 and type(self) is Tensor:
+        return format(item(self), spec)
+    try:
+        return object.__format__(self, spec)
+    except TypeError as error:
+        raise mistake(TypeError, str(error), "scalar.format", shape=self._array.shape) from None
+
+
+@special_method
+def __iter__(self: Tensor) -> Iterator[Tensor]:
+    if not self.ndim:
+        raise mistake(TypeError, "iteration over a 0-d tensor", "scalar.len")
+    return iter(self.unbind(0))
+
+
+@special_method
+def __reversed__(self: Tensor) -> Any:
+    return self.flip(0) if self.ndim else self
+
+
+@special_method
+def __contains__(self: Tensor, element: Any) -> bool:
+    if not isinstance(element, Tensor | int | float | complex | np.number):
+        message = f"Tensor.__contains__ only supports Tensor or scalar, but you passed in a {type(element)}."
+        raise mistake(RuntimeError, message)
+    return bool((self == element).any())
+
+
+@special_method
+def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Array:
+    return np.array(numpy(self), dtype, copy=copy)
+
+
+@special_method
+def __array_wrap__(
+    self: Tensor, array: Array, context: Any = None, return_scalar: bool = False
+) -> Tensor:
+    return wrap(array.astype(np.uint8) if array.dtype == bool else np.asarray(array))
+
+
+@special_method
+def as_subclass(self: Tensor, cls: type[Tensor]) -> Tensor:
+    """View the tensor as an instance of a subclass, keeping its history."""
+    result: Tensor = alias(self)
+    result.__class__ = cls
+    return result
+
+
+special_method(staticmethod(new_leaf), "_make_subclass")
+
+
+def _storage_bytes(tensor: Tensor) -> tuple[Array, int]:
+    """The tensor's whole storage, and how many bytes into it the tensor starts."""
+    root = memory_of(tensor).root
+    count = extent(root.shape, root.strides, root.itemsize) // root.itemsize
+    offset = address(tensor._array) - address(root) if tensor._array.size else 0
+    return restrided(root, (count,), (root.itemsize,)).view(np.uint8), offset
+
+
+def _placed(storage: Array, offset: int, like: tuple[Any, ...]) -> Tensor:
+    shape, strides, dtype = like
+    empty = 0 in shape
+    numpy_type = dtypes.TO_NUMPY[dtype]
+    tensor = wrap(
+        np.empty(shape, numpy_type)
+        if empty
+        else np.ndarray(shape, numpy_type, storage, offset, strides)
+    )
+    tensor._memory = Memory(tensor._array if empty else storage, 0, mode.inference)
+    return tensor
+
+
+def _geometry(tensor: Tensor) -> tuple[Any, ...]:
+    return tensor._array.shape, tensor._array.strides, tensor.dtype
+
+
+@special_method
+def __deepcopy__(self: Tensor, memo: dict[Any, Any]) -> Tensor:
+    if not self.is_leaf:
+        message = "Only Tensors created explicitly by the user (graph leaves) support the deepcopy protocol at the moment."
+        raise mistake(RuntimeError, message, "autograd.deepcopy")
+    storage, offset = _storage_bytes(self)
+    key = ("storage", id(memory_of(self).root))  # copies of views share memory as the views did
+    if key not in memo:
+        memo[key] = storage.copy()
+    result: Tensor = new_leaf(
+        type(self), _placed(memo[key], offset, _geometry(self)), self.requires_grad
+    )
+    memo[id(self)] = result
+    result._grad = copy.deepcopy(self._grad, memo)
+    vars(result).update(copy.deepcopy(vars(self), memo))
+    return result
+
+
+def _unpickle(
+    kind: Any, storage: Array, offset: int, geometry: tuple[Any, ...], requires_grad: bool
+) -> Any:
+    cls = {"Tensor": Tensor, "Parameter": Parameter}.get(kind, kind)
+    return new_leaf(cls, _placed(storage, offset, geometry), requires_grad)
+
+
+@special_method
+def __reduce_ex__(self: Tensor, protocol: int) -> tuple[Any, ...]:
+    # The plain classes call themselves torch.*, where pickle might find real PyTorch or nothing.
+    kind = type(self).__name__ if type(self) in PLAIN_TYPES else type(self)
+    return (
+        _unpickle,
+        (kind, *_storage_bytes(self), _geometry(self), self.requires_grad),
+        vars(self) or None,
+    )

@@ -1,0 +1,162 @@
+"""Choosing between values by a condition: where, masked_fill and clamp."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from borch._core import dtypes
+from borch._core.dtypes import FROM_NUMPY, Array, Number
+from borch._core.elementwise import Elementwise
+from borch._core.errors import mistake, warn
+from borch._core.mutation import Update, cast
+from borch._core.primitive import CONSTANT
+from borch._core.public import export_methods, function, method, op
+from borch._core.shapes import broadcast_shape, check_output_shape
+from borch._core.tensor import Tensor
+
+_where = Elementwise(
+    lambda condition, input, other: np.where(condition, input, other), "WhereBackward0",
+    name="where", widen=False, unpromoted=["condition"], condition=CONSTANT,
+    input=lambda grad, condition: _where(condition, grad, 0),
+    other=lambda grad, condition: _where(condition, 0, grad),
+)  # fmt: skip
+
+
+@function(out="exact", overloaded=True)
+def where(
+    condition: Tensor, input: Tensor | Number | None = None, other: Tensor | Number | None = None
+) -> Any:
+    """Take `input` where the condition holds and `other` elsewhere. Alone, find where it holds."""
+    if input is None and other is None:
+        return condition.nonzero(as_tuple=True)
+    if input is None or other is None:
+        raise mistake(
+            TypeError, "where() received an invalid combination of arguments - got (Tensor, Tensor)"
+        )
+    if condition.dtype is dtypes.uint8:
+        warn("where received a uint8 condition tensor. This behavior is deprecated.", once=True)
+    elif condition.dtype is not dtypes.bool_:
+        found = condition.dtype.title
+        message = (
+            f"where expected condition to be a boolean tensor, but got a tensor with dtype {found}"
+        )
+        raise mistake(RuntimeError, message, "dtype.mask", dtype=condition.dtype.name)
+    return _where(condition, input, other)
+
+
+@method(name="where")
+def _where_method(input: Tensor, condition: Tensor, other: Tensor | Number) -> Any:
+    """Keep the elements where the condition holds, and take `other` elsewhere."""
+    return where(condition, input, other)
+
+
+def _masked_fill(input: Array, mask: Array, value: Array | Number) -> None:
+    dtype = FROM_NUMPY[input.dtype]
+    filler = (
+        cast(value, dtype) if isinstance(value, np.ndarray) else dtypes.checked_number(value, dtype)
+    )
+    np.copyto(input, filler, where=mask)
+
+
+def _outside_mask(grad: Tensor, mask: Tensor) -> Any:
+    return _fill_number(grad, mask, 0)
+
+
+_fill_number = Update(_masked_fill, "MaskedFillBackward0", repeats_ok=True, input=_outside_mask)
+_fill_tensor = Update(
+    _masked_fill, "MaskedFillBackward1", repeats_ok=True, input=_outside_mask,
+    value=lambda grad, mask: _where(mask, grad, 0).sum(),
+)  # fmt: skip
+
+
+def _filler(mask: Tensor, value: Tensor | Number) -> Update:
+    if mask.dtype is not dtypes.bool_:
+        message = (
+            f"masked_fill_ only supports boolean masks, but got mask with dtype {mask.dtype.c_name}"
+        )
+        raise mistake(RuntimeError, message, "dtype.mask", dtype=mask.dtype.name)
+    if not isinstance(value, Tensor):
+        return _fill_number
+    if value.ndim:
+        message = f"masked_fill_ only supports a 0-dimensional value tensor, but got tensor with {value.ndim} dimension(s)."
+        raise mistake(RuntimeError, message)
+    return _fill_tensor
+
+
+def _masked_fill_in_place(input: Tensor, mask: Tensor, value: Tensor | Number) -> Tensor:
+    check_output_shape(input._array.shape, mask._array.shape)
+    return _filler(mask, value).in_place(input, mask, value)
+
+
+@op(in_place=_masked_fill_in_place, overloaded=True)
+def masked_fill(input: Tensor, mask: Tensor, value: Tensor | Number) -> Any:
+    """Replace the elements where `mask` is true by `value`."""
+    shape = broadcast_shape(mask._array.shape, input._array.shape)
+    stretched = input if shape == input._array.shape else input.expand(shape)
+    return _filler(mask, value)(stretched.contiguous(), mask, value)
+
+
+def _clamp(input: Array, min: Array | None, max: Array | None) -> Any:
+    if input.dtype.kind == "c":
+        raise mistake(NotImplementedError, "clamp is not supported for complex types")
+    raised = input if min is None else np.maximum(input, min)
+    return raised if max is None else np.minimum(raised, max)
+
+
+def _inside_bounds(grad: Tensor, input: Tensor, min: Any, max: Any) -> Any:
+    inside = (
+        input <= max
+        if min is None
+        else input >= min
+        if max is None
+        else (input >= min) & (input <= max)
+    )
+    return _where(inside, grad, 0)
+
+
+def _at_lower_bound(grad: Tensor, input: Tensor, min: Tensor, max: Any) -> Any:
+    return _where(input < min if max is None else (input < min) & (min < max), grad, 0)
+
+
+def _at_upper_bound(grad: Tensor, input: Tensor, min: Any, max: Tensor) -> Any:
+    return _where(input > max if min is None else (input > max) | (max < min), grad, 0)
+
+
+def _clamps(by_numbers: str, by_tensors: str) -> tuple[Elementwise, Elementwise]:
+    bounds = {"min": _at_lower_bound, "max": _at_upper_bound}
+    return (
+        Elementwise(_clamp, by_numbers, widen=False, input=_inside_bounds),
+        Elementwise(_clamp, by_tensors, widen=False, input=_inside_bounds, **bounds),  # type: ignore[arg-type]
+    )
+
+
+_BOTH = _clamps("ClampBackward1", "ClampBackward0")
+_LOWER = _clamps("ClampMinBackward0", "ClampMinBackward1")
+_UPPER = _clamps("ClampMaxBackward0", "ClampMaxBackward1")
+
+
+@op(in_place=True, out="cast", aliases=["clip"], overloaded=True)
+def clamp(
+    input: Tensor, min: Tensor | Number | None = None, max: Tensor | Number | None = None
+) -> Any:
+    """Limit each element to the range from `min` to `max`."""
+    if min is None and max is None:
+        raise mistake(RuntimeError, "torch.clamp: At least one of 'min' or 'max' must not be None")
+    return _BOTH[isinstance(min, Tensor) or isinstance(max, Tensor)](input, min, max)
+
+
+@op(in_place=True, out="cast")
+def clamp_min(input: Tensor, min: Tensor | Number) -> Any:
+    """Raise the elements below `min` to it."""
+    return _LOWER[isinstance(min, Tensor)](input, min, None)
+
+
+@op(in_place=True, out="cast")
+def clamp_max(input: Tensor, max: Tensor | Number) -> Any:
+    """Lower the elements above `max` to it."""
+    return _UPPER[isinstance(max, Tensor)](input, None, max)
+
+
+export_methods("clamp_", "clip_", "clamp_min_", "clamp_max_")

@@ -1,0 +1,108 @@
+"""Makes `import torch` and `import torchvision` give borch."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Iterator
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+from borch._core.absent import is_torch_module, public_name, refusal
+from borch._core.errors import BorchImportError
+from borch.version import __version__
+
+_OWN_NAMES = {"torch": "borch", "torchvision": "borch.vision"}
+VERSIONS = {"torch": str(__version__), "torchvision": "0.28.0+lite"}
+
+
+def _own_name(name: str) -> str | None:
+    package, dot, rest = name.partition(".")
+    return _OWN_NAMES[package] + dot + rest if package in _OWN_NAMES else None
+
+
+def _is_public(name: str) -> bool:
+    return name.partition(".")[0] == "borch" and is_torch_module(public_name(name))
+
+
+def _adopt(module: ModuleType) -> None:
+    """Give a module's classes PyTorch's paths, which `type(x)` prints and pickles store."""
+    name = public_name(module.__name__)
+    sys.modules[name] = module
+    for value in list(vars(module).values()):
+        if isinstance(value, type) and value.__module__ == module.__name__:
+            value.__module__ = name
+
+
+class _AliasLoader:
+    def __init__(self, own_name: str) -> None:
+        self.own_name = own_name
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, placeholder: ModuleType) -> None:
+        sys.modules[placeholder.__name__] = importlib.import_module(self.own_name)
+
+
+def _adopting(spec: ModuleSpec) -> ModuleSpec:
+    loader: Any = spec.loader
+    execute = loader.exec_module
+
+    def exec_module(module: ModuleType) -> None:
+        execute(module)
+        if _is_public(module.__name__):
+            _adopt(module)
+
+    loader.exec_module = exec_module
+    return spec
+
+
+class _Finder:
+    """Answers for PyTorch's modules, and for the package metadata that gives their versions."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if _is_public(name):
+            spec = PathFinder.find_spec(name, path)
+            return spec and _adopting(spec)
+        own = _own_name(name)
+        if own is None:
+            return None
+        if own in sys.modules or importlib.util.find_spec(own) is not None:
+            return ModuleSpec(name, _AliasLoader(own))  # type: ignore[arg-type]
+        if is_torch_module(name):
+            error = refusal(name, BorchImportError)
+            error.name = name  # type: ignore[attr-defined]
+            raise error
+        raise ModuleNotFoundError(f"No module named '{name}'", name=name)
+
+    def find_distributions(self, context: Any = None) -> Iterator[Any]:
+        from borch._distribution import ProvidedDistribution
+
+        wanted = getattr(context, "name", None)
+        for name, version in VERSIONS.items():
+            if wanted is None or wanted.lower() == name:
+                yield ProvidedDistribution(name, version)
+
+    def invalidate_caches(self) -> None:
+        return None
+
+
+_finder = _Finder()
+
+
+def install() -> None:
+    """Make `import torch`, `torch.*` and `torchvision` give borch, even if PyTorch is installed.
+
+    Code that has already imported real PyTorch keeps the modules that it holds.
+    """
+    if _finder not in sys.meta_path:
+        sys.meta_path.insert(0, _finder)
+    for name, module in list(sys.modules.items()):
+        if _own_name(name) and not getattr(module, "__name__", "").startswith("borch"):
+            del sys.modules[name]
+    for name, module in list(sys.modules.items()):
+        if _is_public(name):
+            _adopt(module)

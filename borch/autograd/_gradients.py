@@ -1,0 +1,188 @@
+"""`backward` and `grad`: check the request, then hand it to the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from borch._core.engine import BackwardPass
+from borch._core.errors import mistake, type_name, unsupported, warn
+from borch._core.graph import Edge
+from borch._core.public import special_method
+from borch._core.tensor import Tensor, edge_of, wrap
+
+Tensors = Tensor | Sequence[Tensor]
+OptionalTensors = Tensor | Sequence[Tensor | None] | None
+
+
+def _as_tuple(tensors: Any) -> tuple[Any, ...]:
+    return (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
+
+
+def _seed(output: Tensor, given: Tensor | None, position: int) -> Tensor:
+    array = output._array
+    if given is None:
+        if array.size != 1:
+            message = "grad can be implicitly created only for scalar outputs"
+            raise mistake(RuntimeError, message, "autograd.not_scalar", shape=array.shape)
+        if array.dtype.kind == "c":
+            message = f"grad can be implicitly created only for real scalar outputs but got {output.dtype}"
+            raise mistake(RuntimeError, message)
+        return wrap(np.array(1, array.dtype, ndmin=array.ndim))
+    if not isinstance(given, Tensor):
+        raise mistake(
+            TypeError, f"gradients can be either Tensors or None, but got {type_name(given)}"
+        )
+    if given.shape != output.shape:
+        message = (
+            f"Mismatch in shape: grad_output[{position}] has a shape of {given.shape} "
+            f"and output[{position}] has a shape of {output.shape}."
+        )
+        raise mistake(
+            RuntimeError, message, "autograd.seed_shape", seed=given._array.shape, shape=array.shape
+        )
+    if given.dtype.is_complex != output.dtype.is_complex:
+        message = (
+            "For complex Tensors, both grad_output and output are required to have the same dtype. "
+            f"Mismatch in dtype: grad_output[{position}] has a dtype of {given.dtype} and "
+            f"output[{position}] has a dtype of {output.dtype}."
+        )
+        raise mistake(RuntimeError, message)
+    return given
+
+
+def _roots_and_seeds(outputs: Any, gradients: Any) -> tuple[list[Edge], list[Tensor]]:
+    outputs = _as_tuple(outputs)
+    given = (None,) * len(outputs) if gradients is None else _as_tuple(gradients)
+    if len(given) < len(outputs):
+        raise mistake(RuntimeError, f"got {len(outputs)} tensors and {len(given)} gradients")
+    roots, seeds = [], []
+    for position, output in enumerate(outputs):
+        if not isinstance(output, Tensor):
+            raise mistake(
+                TypeError,
+                f"element {position} of tensors tuple is not a Tensor but {type_name(output)}",
+            )
+        edge = edge_of(output)
+        if edge is None or (edge[0] is output and not _is_tracked(output)):
+            message = (
+                f"element {position} of tensors does not require grad and does not have a grad_fn"
+            )
+            raise mistake(RuntimeError, message, "autograd.no_graph", position=position)
+        roots.append(edge)
+        seeds.append(_seed(output, given[position], position))
+    return roots, seeds
+
+
+def _is_tracked(leaf: Tensor) -> bool:
+    """False for a view that only inherits `requires_grad` from its base."""
+    return leaf._view is None or leaf._view.is_tracked_leaf
+
+
+def _targets(inputs: tuple[Any, ...], caller: str) -> list[Edge]:
+    if not inputs:
+        raise mistake(RuntimeError, f"`inputs` argument to `{caller}()` cannot be empty.")
+    edges = []
+    for position, tensor in enumerate(inputs):
+        if not isinstance(tensor, Tensor):
+            raise mistake(
+                RuntimeError,
+                f"all inputs have to be Tensors or GradientEdges, but got {type_name(tensor)}",
+            )
+        edge = edge_of(tensor)
+        if edge is None:
+            message = "One of the differentiated Tensors does not require grad"
+            raise mistake(RuntimeError, message, "autograd.input_without_grad", position=position)
+        edges.append(edge)
+    return edges
+
+
+def backward(
+    tensors: Tensors,
+    grad_tensors: OptionalTensors = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    inputs: Tensors | Mapping[str, Tensor] | None = None,
+) -> None:
+    """Add the gradients of `tensors` to the `grad` of every leaf, or only of `inputs`."""
+    targets = None
+    if inputs is not None:
+        chosen = _as_tuple(inputs.values() if isinstance(inputs, Mapping) else inputs)
+        targets = _targets(chosen, "backward")
+        for tensor in chosen:
+            tensor.retain_grad()
+    roots, seeds = _roots_and_seeds(tensors, grad_tensors)
+    if create_graph:
+        warn(
+            "Using backward() with create_graph=True will create a reference cycle between the "
+            "parameter and its gradient which can cause a memory leak. We recommend using "
+            "autograd.grad when creating the graph to avoid this.",
+            once=True,
+        )
+    retain = bool(create_graph if retain_graph is None else retain_graph)
+    BackwardPass(roots, targets, accumulate=True, retain_graph=retain).run(
+        seeds, bool(create_graph)
+    )
+
+
+def _backward_method(
+    self: Tensor,
+    gradient: Tensor | None = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    inputs: Tensors | None = None,
+) -> None:
+    """Add this tensor's gradient to the `grad` of every leaf that it was computed from."""
+    backward(self, gradient, retain_graph, create_graph, inputs=inputs)
+
+
+_backward_method.__name__ = _backward_method.__qualname__ = "backward"
+special_method(_backward_method)
+
+
+def grad(
+    outputs: Tensors,
+    inputs: Tensors | Mapping[str, Tensor],
+    grad_outputs: OptionalTensors = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool | None = None,
+    is_grads_batched: bool = False,
+    materialize_grads: bool = False,
+) -> Any:
+    """Return the gradients of `outputs` with respect to `inputs`, leaving every `grad` alone."""
+    if is_grads_batched:
+        raise unsupported(
+            "autograd.grad(is_grads_batched=True)", instead="Call it once per gradient."
+        )
+    if materialize_grads and allow_unused is False:
+        message = "Expected allow_unused to be True or not passed when materialize_grads=True, but got: allow_unused=False."
+        raise mistake(ValueError, message)
+    if not only_inputs:
+        warn(
+            "only_inputs argument is deprecated and is ignored now (defaults to True).",
+            FutureWarning,
+        )
+    chosen = _as_tuple(inputs.values() if isinstance(inputs, Mapping) else inputs)
+    roots, seeds = _roots_and_seeds(outputs, grad_outputs)
+    targets = _targets(chosen, "grad")
+    retain = bool(create_graph if retain_graph is None else retain_graph)
+    walk = BackwardPass(roots, targets, accumulate=False, retain_graph=retain)
+    walk.run(seeds, bool(create_graph))
+    results = walk.gradients_at(targets)
+    for position, tensor in enumerate(chosen):
+        if results[position] is None and materialize_grads:
+            results[position] = tensor.new_zeros(tensor.shape, requires_grad=bool(create_graph))
+        elif results[position] is None and not allow_unused:
+            message = (
+                f"The differentiated Tensor at index {position} appears to not have been used in the "
+                "graph. Set allow_unused=True if this is the desired behavior."
+            )
+            raise mistake(RuntimeError, message, "autograd.unused_input", position=position)
+    return (
+        dict(zip(inputs, results, strict=True)) if isinstance(inputs, Mapping) else tuple(results)
+    )

@@ -1,0 +1,34 @@
+"""The default random generator."""
+
+from __future__ import annotations
+
+from borch._core.absent import module_getattr
+from borch._core.generator import Generator, default_generator
+from borch._core.tensor import Tensor
+
+__getattr__ = module_getattr(__name__)
+
+
+def manual_seed(seed: int) -> Generator:
+    """Restart the default generator from `seed`, and return it."""
+    return default_generator.manual_seed(int(seed))
+
+
+def seed() -> int:
+    """Restart the default generator from an unpredictable seed, and return the seed."""
+    return default_generator.seed()
+
+
+def initial_seed() -> int:
+    """Return the seed that the default generator started from."""
+    return default_generator.initial_seed()
+
+
+def get_rng_state() -> Tensor:
+    """Return the default generator's state."""
+    return default_generator.get_state()
+
+
+def set_rng_state(new_state: Tensor) -> None:
+    """Continue the default generator from a state that `get_rng_state` returned."""
+    default_generator.set_state(new_state)

@@ -1,0 +1,5 @@
+"""Data loading and other utilities."""
+
+from borch._core.absent import module_getattr
+
+__getattr__ = module_getattr(__name__)
