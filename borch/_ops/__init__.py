@@ -1,7 +1,18 @@
-"""The ops, one file a family. Importing a family installs its functions and Tensor methods."""
+"""The ops, one file a family. Importing a family installs its functions and Tensor methods.
+
+Modules whose names start with an underscore are left for the ops that need them to import.
+"""
 
 import importlib
 import pkgutil
 
-for _family in pkgutil.walk_packages(__path__, f"{__name__}."):
-    importlib.import_module(_family.name)
+
+def _import_families(package: str) -> None:
+    for family in pkgutil.iter_modules(importlib.import_module(package).__path__):
+        if not family.name.startswith("_"):
+            importlib.import_module(f"{package}.{family.name}")
+            if family.ispkg:
+                _import_families(f"{package}.{family.name}")
+
+
+_import_families(__name__)
