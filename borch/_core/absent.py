@@ -52,6 +52,13 @@ def public_name(module: str) -> str:
     return module.replace("borch", "torch", 1)
 
 
+def own_name(module: str) -> str | None:
+    """What we call one of PyTorch's or torchvision's modules. None for any other module."""
+    package, dot, rest = module.partition(".")
+    own = {"torch": "borch", "torchvision": "borch.vision"}.get(package)
+    return own and own + dot + rest
+
+
 def refusal(name: str, kind: type[BorchError] = BorchError) -> BorchError:
     """The error for a dotted name that only PyTorch has."""
     for words, why, instead in _REASONS:
@@ -68,9 +75,9 @@ def module_getattr(module: str) -> Callable[[str], Any]:
 
     def lookup(name: str) -> Any:
         is_package = "__path__" in vars(sys.modules[module])
-        if is_package and name.isidentifier() and name[:2] != "__":
-            if importlib.util.find_spec(f"{module}.{name}") is not None:
-                return importlib.import_module(f"{module}.{name}")
+        may_be_module = is_package and name.isidentifier() and name[:2] != "__"
+        if may_be_module and importlib.util.find_spec(f"{module}.{name}") is not None:
+            return importlib.import_module(f"{module}.{name}")
         if name[:2] == "__" or name not in torch_names(public):
             message = f"module '{public}' has no attribute '{name}'"
             raise AttributeError(message, name=name, obj=sys.modules[module])

@@ -84,16 +84,26 @@ def is_library_frame(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).partition(".")[0] == _PACKAGE
 
 
+def _outside_frame() -> tuple[FrameType, int]:
+    """The frame that called into the library, and how many frames above this one it is."""
+    frame, distance = sys._getframe(), 0
+    while frame.f_back is not None and is_library_frame(frame):
+        frame, distance = frame.f_back, distance + 1
+    return frame, distance
+
+
+def calling_line() -> tuple[str, int]:
+    frame, _ = _outside_frame()
+    return frame.f_code.co_filename, frame.f_lineno
+
+
 def warn(message: str, category: type[Warning] = UserWarning, *, once: bool = False) -> None:
     """Warn at the line that called into the library."""
     if once:
         if message in _already_warned:
             return
         _already_warned.add(message)
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and is_library_frame(frame):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(message, category, stacklevel=_outside_frame()[1])
 
 
 def type_name(value: object) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from borch._core.dtypes import FLOATING, TO_NUMPY, Array, DType, can_cast
-from borch._core.errors import mistake, warn
+from borch._core.errors import calling_line, mistake, warn
 from borch._core.graph import Edge
 from borch._core.primitive import Kernel, Primitive, PrimitiveNode
 from borch._core.shapes import check_output_shape
@@ -142,6 +142,7 @@ _replacement = Primitive(
 
 def adopt_history(target: Tensor, before: Tensor, result: Tensor) -> None:
     """Give `target`, which was `before`, the history of `result`, whose values it now holds."""
+    memory_of(target).written_at = calling_line()
     if target.dtype.category < FLOATING:
         return
     view, step = target._view, node_of(result)

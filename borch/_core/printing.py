@@ -89,8 +89,14 @@ def _cell_format(shown: Array) -> tuple[Callable[[Any], str], int]:
     return write, real.width + imaginary.width + 1
 
 
+def _is_hidden(array: Array) -> bool:
+    return array.ndim > 0 and array.size > options.threshold and not options.edgeitems
+
+
 def _body(array: Array, indent: int) -> str:
     edge = options.edgeitems
+    if _is_hidden(array):
+        return "[...]"
     cut = [array.size > options.threshold and size > 2 * edge for size in array.shape]
     for dim, size in enumerate(array.shape):
         if cut[dim]:
@@ -105,7 +111,7 @@ def _body(array: Array, indent: int) -> str:
         parts = [nested(each, dim + 1) for each in values]
         margin, is_row = " " * (indent + dim + 1), dim == array.ndim - 1
         if cut[dim]:
-            parts.insert(edge, " ..." if is_row and edge else "...")
+            parts.insert(edge, " ..." if is_row else "...")
         if is_row:
             count = max(1, (options.linewidth - indent - dim) // (width + 2))
             parts = [", ".join(parts[i : i + count]) for i in range(0, len(parts), count)]
@@ -121,7 +127,7 @@ def _annotations(tensor: Tensor) -> list[str]:
     if tensor.numel():
         implied += [dtypes.int64, dtypes.bool_]
         implied.append(dtypes.complex128 if default is dtypes.float64 else dtypes.complex64)
-    elif tensor.ndim != 1:
+    if _is_hidden(tensor._array) or (not tensor.numel() and tensor.ndim != 1):
         notes.append(f"size={tuple(tensor.shape)}")
     if tensor.dtype not in implied:
         notes.append(f"dtype={tensor.dtype}")

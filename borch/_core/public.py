@@ -24,7 +24,7 @@ from borch._core.mutation import overwrite
 from borch._core.outputs import compute_into
 from borch._core.overrides import dispatch, overriders
 from borch._core.parameter import PLAIN_TYPES
-from borch._core.signatures import Signature
+from borch._core.signatures import NoOverload, Signature
 from borch._core.tensor import Tensor, node_of
 
 Public = Callable[..., Any]
@@ -108,9 +108,14 @@ def checked(
             return implementation(*args)
         except Exception as error:
             known = signature or read_signature()
+            named = (*zip(known.positional, args, strict=False), *kwargs.items())
             if type(error) is TypeError and facts_of(error) is None:
                 known.check_count(args, kwargs)
-            note_call(error, name, (*zip(known.positional, args, strict=False), *kwargs.items()))
+            if type(error) is NoOverload:
+                misfit = known.misfit("", args, kwargs)
+                note_call(misfit, name, named)
+                raise misfit from None
+            note_call(error, name, named)
             raise
 
     public.__name__ = public.__qualname__ = name

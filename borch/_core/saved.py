@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from borch._core.errors import mistake
 from borch._core.graph import Node, op_label
-from borch._core.tensor import Tensor, detached, edge_of, legacy_type_name
+from borch._core.tensor import Tensor, detached, edge_of, legacy_type_name, memory_of
 
 
 def version_to_watch(tensor: Tensor) -> int:
@@ -45,13 +45,16 @@ def _overwritten(node: Node, tensor: Tensor, expected: int, output: int | None) 
         "to find the operation that failed to compute its gradient, with "
         "torch.autograd.set_detect_anomaly(True, check_nan=False)."
     )
-    details = {
-        "saved_by": op_label(node),
-        "shape": tuple(tensor.shape),
-        "is_result": output is not None,
-    }
+    owner = tensor if tensor._view is None else tensor._view.base
     return mistake(
-        RuntimeError, message, "autograd.overwritten", memory=id(tensor._memory), **details
+        RuntimeError,
+        message,
+        "autograd.overwritten",
+        saved_by=op_label(node),
+        shape=tuple(tensor.shape),
+        is_result=output is not None,
+        is_leaf=owner.requires_grad and owner.is_leaf,
+        written_at=memory_of(tensor).written_at,
     )
 
 

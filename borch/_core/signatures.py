@@ -72,6 +72,10 @@ def _dtype(value: Any) -> Any:
     return PYTHON_TYPES.get(value, _REJECTED) if isinstance(value, type) else _REJECTED
 
 
+class NoOverload(TypeError):
+    """Raised by an op whose arguments, each fine alone, fit none of PyTorch's signatures."""
+
+
 class Kind(NamedTuple):
     """What a parameter accepts: types that pass as they are, and conversions for the rest."""
 
@@ -162,7 +166,7 @@ class Signature:
                 named[given] = value
             else:
                 problem = f"got an unexpected keyword argument '{given}'"
-                raise self._misfit(problem, args, kwargs, keyword=given, known=tuple(self.kinds))
+                raise self.misfit(problem, args, kwargs, keyword=given, known=tuple(self.kinds))
         return values, named
 
     def _converted(
@@ -174,7 +178,7 @@ class Signature:
                 return converted
         details = {"parameter": name, "expected": kind.description, "found": type_name(value)}
         if self.overloaded and position != 0:
-            raise self._misfit("", args, kwargs, **details)
+            raise self.misfit("", args, kwargs, **details)
         where = "" if position is None else f" (position {position + 1 - self.is_method})"
         message = f"{self.op}(): argument '{name}'{where} must be {kind.description}, "
         if not (isinstance(value, tuple | list) and kind.description.startswith("tuple of")):
@@ -199,7 +203,7 @@ class Signature:
         if given > limit and not self.takes_rest:
             plural = "" if limit == 1 else "s"
             problem = f"takes {limit} positional argument{plural} but {given} were given"
-            raise self._misfit(problem, args, kwargs) from None
+            raise self.misfit(problem, args, kwargs) from None
         named = {*kwargs, *map(NUMPY_SPELLINGS.get, kwargs)}
         missing = [f'"{name}"' for name in self.required[len(args) :] if name not in named]
         if missing:
@@ -207,10 +211,10 @@ class Signature:
             problem = (
                 f"missing {len(missing)} required positional argument{plural}: {', '.join(missing)}"
             )
-            raise self._misfit(problem, args, kwargs) from None
+            raise self.misfit(problem, args, kwargs) from None
 
-    def _misfit(self, problem: str, args: Any, kwargs: dict[str, Any], **details: Any) -> TypeError:
-        if self.overloaded:
+    def misfit(self, problem: str, args: Any, kwargs: dict[str, Any], **details: Any) -> TypeError:
+        if self.overloaded or not problem:
             given = [type_name(value) for value in args[self.is_method :]]
             given += [f"{name}={type_name(value)}" for name, value in kwargs.items()]
             got = ", ".join(given) + (", " if kwargs else "")

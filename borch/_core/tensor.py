@@ -29,10 +29,11 @@ _new_tuple = tuple.__new__
 class Memory:
     """What aliases share: the array that spans their storage, and a count of writes to it."""
 
-    __slots__ = ("inference", "root", "version")
+    __slots__ = ("inference", "root", "version", "written_at")
 
     def __init__(self, root: Array, version: int = 0, inference: bool = False) -> None:
         self.root, self.version, self.inference = root, version, inference
+        self.written_at: tuple[str, int] | None = None  # the user's line of the last recorded write
 
 
 class Tensor:
@@ -127,7 +128,8 @@ class Tensor:
 
     def storage_offset(self) -> int:
         """Return the position of the first element in the storage."""
-        return (address(self._array) - address(memory_of(self).root)) // self._array.itemsize
+        shift = address(self._array) - address(memory_of(self).root)
+        return shift // self._array.itemsize if self._array.size else 0
 
     def data_ptr(self) -> int:
         """Return the address of the first element."""

@@ -1,0 +1,64 @@
+from support.oracle import cases, errors
+
+test_in_place = cases(
+    "(leaf(3) * 1).mul_(leaf(3))",
+    "(leaf(3) * 1).exp_()",
+    "(leaf(3) * 1).relu_()",
+    "(leaf(3) * 1).pow_(2)",
+    "data(3).add_(leaf(3).double())",
+    "(leaf(2) * 1).zero_()",
+    "(leaf(2) * 1).fill_(leaf())",
+    "data(2, 2).copy_(leaf(2))",
+    "x = data(2) * 1; x += 1; x -= data(); x *= 2; x /= data(2); x **= 2; x, x._version",
+)
+
+test_in_place_errors = errors(
+    "data(2).add_(data(3, 2))",
+    "ints(2, 2).add_(1.5)",
+    "ints(2, 2).div_(2)",
+    "data(2).copy_(data(3))",
+)
+
+test_out = cases(
+    "out = torch.empty(0); torch.add(data(2), 1, out=out); out",
+    "torch.exp(data(2), out=torch.empty(2).double()).float()",
+    "torch.max(data(2, 3), 1, out=(torch.empty(2), torch.empty(2).long()))",
+    "x = data(2, 2); torch.neg(data(2), out=x[:, 0]); x",
+)
+
+test_out_errors = errors(
+    "torch.add(leaf(2), 1, out=data(2))",
+    "torch.add(data(2), 1, out=ints(2, 2))",
+    "torch.mm(data(2, 2), data(2, 2), out=data(2, 2).double())",
+)
+
+test_arguments = cases(
+    "data(2, 3).sum(np.int64(1))",
+    "data(2, 3).sum(torch.tensor(1))",
+    "torch.exp(input=data(2))",
+)
+
+test_arguments_errors = errors(
+    "torch.exp(1)",
+    "torch.exp(np.ones(2))",
+    "torch.exp()",
+    "torch.exp(data(2), 1)",
+    "torch.exp(data(2), foo=1)",
+    "torch.maximum(data(2), 1)",
+    "data(2).maximum(1)",
+)
+
+test_subclasses = cases(
+    """
+    class Sub(torch.Tensor): pass
+    x = leaf(2).as_subclass(Sub)
+    x + 1, data(2) * x, x[0], torch.cat([x, x]), x.max(0), repr(x.detach()), type(Sub([1])).__name__
+    """,
+    """
+    class Duck:
+        @classmethod
+        def __torch_function__(cls, func, types, args=(), kwargs=None):
+            return func.__name__
+    torch.exp(Duck()), torch.cat([data(1), Duck()])
+    """,
+)
