@@ -7,20 +7,14 @@ import importlib.util
 import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
-from borch._core.absent import is_torch_module, public_name, refusal
+from borch._core.absent import is_torch_module, own_name, public_name, refusal
 from borch._core.errors import BorchImportError
 from borch.version import __version__
 
-_OWN_NAMES = {"torch": "borch", "torchvision": "borch.vision"}
 VERSIONS = {"torch": str(__version__), "torchvision": "0.28.0+lite"}
-
-
-def _own_name(name: str) -> str | None:
-    package, dot, rest = name.partition(".")
-    return _OWN_NAMES[package] + dot + rest if package in _OWN_NAMES else None
 
 
 def _is_public(name: str) -> bool:
@@ -28,11 +22,11 @@ def _is_public(name: str) -> bool:
 
 
 def _adopt(module: ModuleType) -> None:
-    """Give a module's classes PyTorch's paths, which `type(x)` prints and pickles store."""
+    """Give a module's classes and functions PyTorch's paths, which `type(x)` prints and pickles store."""
     name = public_name(module.__name__)
     sys.modules[name] = module
     for value in list(vars(module).values()):
-        if isinstance(value, type) and value.__module__ == module.__name__:
+        if isinstance(value, type | FunctionType) and value.__module__ == module.__name__:
             value.__module__ = name
 
 
@@ -67,7 +61,7 @@ class _Finder:
         if _is_public(name):
             spec = PathFinder.find_spec(name, path)
             return spec and _adopting(spec)
-        own = _own_name(name)
+        own = own_name(name)
         if own is None:
             return None
         if own in sys.modules or importlib.util.find_spec(own) is not None:
@@ -101,7 +95,7 @@ def install() -> None:
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
     for name, module in list(sys.modules.items()):
-        if _own_name(name) and not getattr(module, "__name__", "").startswith("borch"):
+        if own_name(name) and not getattr(module, "__name__", "").startswith("borch"):
             del sys.modules[name]
     for name, module in list(sys.modules.items()):
         if _is_public(name):

@@ -1,8 +1,7 @@
-"""How tensors meet Python and numpy: numbers, text, iteration, arrays, copies and pickles."""
+"""How tensors meet Python and numpy: numbers, text, iteration and arrays."""
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,12 +10,11 @@ import numpy as np
 from borch._core import dtypes
 from borch._core.dtypes import Array
 from borch._core.errors import mistake, warn
-from borch._core.parameter import PLAIN_TYPES, Parameter, new_leaf
+from borch._core.parameter import PLAIN_TYPES, new_leaf
 from borch._core.printing import tensor_repr
 from borch._core.public import method, special_method
 from borch._core.state import mode
-from borch._core.strides import address, extent, restrided
-from borch._core.tensor import Memory, Tensor, memory_of, wrap
+from borch._core.tensor import Tensor, wrap
 from borch._ops.slicing import alias
 
 
@@ -158,64 +156,3 @@ def as_subclass(self: Tensor, cls: type[Tensor]) -> Tensor:
 
 
 special_method(staticmethod(new_leaf), "_make_subclass")
-
-
-def _storage_bytes(tensor: Tensor) -> tuple[Array, int]:
-    """The tensor's whole storage, and how many bytes into it the tensor starts."""
-    root = memory_of(tensor).root
-    count = extent(root.shape, root.strides, root.itemsize) // root.itemsize
-    offset = address(tensor._array) - address(root) if tensor._array.size else 0
-    return restrided(root, (count,), (root.itemsize,)).view(np.uint8), offset
-
-
-def _placed(storage: Array, offset: int, like: tuple[Any, ...]) -> Tensor:
-    shape, strides, dtype = like
-    empty = 0 in shape
-    numpy_type = dtypes.TO_NUMPY[dtype]
-    tensor = wrap(
-        np.empty(shape, numpy_type)
-        if empty
-        else np.ndarray(shape, numpy_type, storage, offset, strides)
-    )
-    tensor._memory = Memory(tensor._array if empty else storage, 0, mode.inference)
-    return tensor
-
-
-def _geometry(tensor: Tensor) -> tuple[Any, ...]:
-    return tensor._array.shape, tensor._array.strides, tensor.dtype
-
-
-@special_method
-def __deepcopy__(self: Tensor, memo: dict[Any, Any]) -> Tensor:
-    if not self.is_leaf:
-        message = "Only Tensors created explicitly by the user (graph leaves) support the deepcopy protocol at the moment."
-        raise mistake(RuntimeError, message, "autograd.deepcopy")
-    storage, offset = _storage_bytes(self)
-    key = ("storage", id(memory_of(self).root))  # copies of views share memory as the views did
-    if key not in memo:
-        memo[key] = storage.copy()
-    result: Tensor = new_leaf(
-        type(self), _placed(memo[key], offset, _geometry(self)), self.requires_grad
-    )
-    memo[id(self)] = result
-    result._grad = copy.deepcopy(self._grad, memo)
-    vars(result).update(copy.deepcopy(vars(self), memo))
-    return result
-
-
-def _unpickle(
-    kind: Any, storage: Array, offset: int, geometry: tuple[Any, ...], requires_grad: bool
-) -> Any:
-    cls = {"Tensor": Tensor, "Parameter": Parameter}.get(kind, kind)
-    return new_leaf(cls, _placed(storage, offset, geometry), requires_grad)
-
-
-@special_method
-def __reduce_ex__(self: Tensor, protocol: int) -> tuple[Any, ...]:
-    # The plain classes call themselves torch.*, where pickle might find real PyTorch or nothing.
-    kind = type(self).__name__ if type(self) in PLAIN_TYPES else type(self)
-    return (
-        _unpickle,
-        (kind, *_storage_bytes(self), _geometry(self), self.requires_grad),
-        vars(self) or None,
-    )

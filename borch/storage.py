@@ -1,0 +1,260 @@
+"""The flat memory behind tensors."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from borch._core import dtypes
+from borch._core.absent import module_getattr
+from borch._core.device import CPU, DeviceLike, require_cpu
+from borch._core.dtypes import TO_NUMPY, Array, DType
+from borch._core.errors import mistake, warn
+from borch._core.mutation import check_history_writable, mark_written
+from borch._core.public import method
+from borch._core.shapes import Shape, check_new_shape
+from borch._core.state import mode
+from borch._core.strides import address, dense_strides, extent, restrided
+from borch._core.tensor import Memory, Tensor, memory_of, rebind, wrap
+from borch._ops.construction import array_from
+
+__getattr__ = module_getattr(__name__)
+
+
+class _Storage:
+    """A run of elements of one dtype, which any number of tensors may view."""
+
+    device, is_cuda, is_sparse = CPU, False, False
+    _dtype: DType
+    _bytes: Array
+    _root: Array  # identifies the memory among tensors
+
+    def _fill_from(self, source: Any, dtype: DType) -> None:
+        size_only = isinstance(source, int)
+        values = (
+            np.zeros(check_new_shape((source,)), TO_NUMPY[dtype])
+            if size_only
+            else array_from(list(source), dtype)
+        )
+        self._dtype, self._bytes, self._root = dtype, values.view(np.uint8), values
+
+    @classmethod
+    def _over(cls, root: Array, dtype: DType) -> Any:
+        storage = object.__new__(cls)
+        count = extent(root.shape, root.strides, root.itemsize) // root.itemsize
+        storage._bytes = restrided(root, (count,), (root.itemsize,)).view(np.uint8)
+        storage._dtype, storage._root = dtype, root
+        return storage
+
+    def _elements(self) -> Tensor:
+        return placed(self, self._dtype, 0, (len(self),), (1,))
+
+    def __len__(self) -> int:
+        return self._bytes.size // self._dtype.itemsize
+
+    size = __len__
+
+    def nbytes(self) -> int:
+        return self._bytes.size
+
+    def element_size(self) -> int:
+        return self._dtype.itemsize
+
+    def data_ptr(self) -> int:
+        return address(self._bytes) if self._bytes.size else 0
+
+    def tolist(self) -> list[Any]:
+        return self._elements().tolist()
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.tolist())
+
+    def __getitem__(self, index: int) -> Any:
+        return self._elements()[index].item()
+
+    def __setitem__(self, index: int | slice, value: Any) -> None:
+        self._elements()[index] = value
+
+    def fill_(self, value: Any) -> Any:
+        self[:] = value
+        return self
+
+    def clone(self) -> Any:
+        return self._over(self._bytes.copy(), self._dtype)
+
+    def cpu(self) -> Any:
+        return self
+
+    def cuda(self, *args: Any, **kwargs: Any) -> None:
+        require_cpu("cuda")
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return self.clone()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from borch.serialization import save
+
+        buffer = io.BytesIO()
+        save(self, buffer, _use_new_zipfile_serialization=False)
+        return _load_from_bytes, (buffer.getvalue(),)
+
+    def _listing(self, kind: str) -> str:
+        lines = [f" {value}" for value in self.tolist()] or [" "]
+        return "\n".join([*lines, f"[torch.storage.{kind} of size {len(self)}]"])
+
+
+class UntypedStorage(_Storage):
+    """The bytes behind a tensor."""
+
+    def __init__(
+        self, source: int | Sequence[int] = 0, *, device: DeviceLike | None = None
+    ) -> None:
+        require_cpu(device)
+        self._fill_from(source, dtypes.uint8)
+
+    def untyped(self) -> UntypedStorage:
+        return self
+
+    def __repr__(self) -> str:
+        return self._listing("UntypedStorage(device=cpu)")
+
+
+class TypedStorage(_Storage):
+    """The elements behind a tensor."""
+
+    _default_dtype: DType | None = None
+
+    def __init__(
+        self, source: Any = 0, *, dtype: DType | None = None, device: DeviceLike | None = None
+    ) -> None:
+        require_cpu(device)
+        self._fill_from(source, dtype or self._default_dtype or dtypes.get_default_dtype())
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    def untyped(self) -> UntypedStorage:
+        return UntypedStorage._over(self._root, dtypes.uint8)
+
+    def __repr__(self) -> str:
+        return self._listing(f"TypedStorage(dtype={self._dtype}, device=cpu)")
+
+
+STORAGE_TYPES: dict[str, Any] = {
+    f"{each.title}Storage": type(
+        f"{each.title}Storage", (TypedStorage,), {"_default_dtype": each, "__module__": "torch"}
+    )
+    for each in dtypes.BY_NAME.values()
+}
+STORAGE_TYPES["Storage"] = STORAGE_TYPES["FloatStorage"]
+
+
+def _load_from_bytes(b: bytes) -> Any:
+    from borch.serialization import load
+
+    return load(io.BytesIO(b))
+
+
+def is_storage(obj: object) -> bool:
+    """Whether `obj` is a storage."""
+    return isinstance(obj, _Storage)
+
+
+def typed_storage(tensor: Tensor) -> TypedStorage:
+    return TypedStorage._over(memory_of(tensor).root, tensor.dtype)
+
+
+def placed(storage: _Storage, dtype: DType, offset: int, size: Shape, stride: Shape) -> Tensor:
+    """A tensor that views `storage`. The offset and the strides count elements."""
+    size, stride, width = (
+        check_new_shape(tuple(size), dtype.itemsize),
+        tuple(stride),
+        dtype.itemsize,
+    )
+    if len(size) != len(stride) or min((offset, *stride)) < 0:
+        raise mistake(
+            RuntimeError,
+            f"setStorage: invalid strides {list(stride)} or offset {offset} for sizes {list(size)}",
+        )
+    steps = tuple([step * width for step in stride])
+    needed = 0 if 0 in size else offset * width + extent(size, steps, width)
+    if needed > storage.nbytes():
+        message = (
+            f"setStorage: sizes {list(size)}, strides {list(stride)}, storage offset {offset}, and "
+            f"itemsize {width} requiring a storage size of {needed} are out of bounds for storage "
+            f"of size {storage.nbytes()}"
+        )
+        raise mistake(RuntimeError, message)
+    if not needed:
+        return wrap(np.zeros(size, TO_NUMPY[dtype]))
+    tensor = wrap(np.ndarray(size, TO_NUMPY[dtype], storage._bytes, offset * width, steps))
+    tensor._memory = Memory(storage._root, 0, mode.inference)
+    return tensor
+
+
+@method()
+def storage(input: Tensor) -> TypedStorage:
+    """The elements that this tensor and its views share."""
+    warn(
+        "TypedStorage is deprecated. It will be removed in the future and UntypedStorage will be "
+        "the only storage class.",
+        once=True,
+    )
+    return typed_storage(input)
+
+
+@method()
+def untyped_storage(input: Tensor) -> UntypedStorage:
+    """The bytes that this tensor and its views share."""
+    return UntypedStorage._over(memory_of(input).root, dtypes.uint8)
+
+
+@method()
+def set_(
+    input: Tensor,
+    source: Any = None,
+    storage_offset: int | None = None,
+    size: Sequence[int] | None = None,
+    stride: Sequence[int] | None = None,
+) -> Tensor:
+    """Make this tensor view a storage, or the storage of another tensor."""
+    if mode.recording and input.requires_grad:
+        check_history_writable(input)
+        raise mistake(RuntimeError, "derivative for set_ is not implemented")
+    source = input.new_empty(0) if source is None else source
+    if not isinstance(source, Tensor | _Storage):
+        raise mistake(
+            TypeError,
+            "set_() received an invalid combination of arguments - expected a Tensor or a Storage",
+        )
+    if getattr(source, "dtype", input.dtype) is not input.dtype:
+        message = f"Could not set tensor of type {source.dtype.c_name} to a tensor of type {input.dtype.c_name}"
+        raise mistake(RuntimeError, message)
+    offset = storage_offset or 0
+    if isinstance(source, Tensor):
+        offset += source.storage_offset()
+        size, stride = (source.shape, source.stride()) if size is None else (size, stride)
+        source = typed_storage(source)
+    shape = (source.nbytes() // input.dtype.itemsize,) if size is None else tuple(size)
+    view = placed(source, input.dtype, offset, shape, tuple(stride or dense_strides(shape, 1)))
+    rebind(input, view._array, memory_of(view).root)
+    mark_written(input)
+    return input
+
+
+@method()
+def is_set_to(input: Tensor, tensor: Tensor) -> bool:
+    """Whether both tensors view the same elements in the same way."""
+    return input.numel() > 0 and all(
+        getattr(input, name)() == getattr(tensor, name)() for name in ("data_ptr", "size", "stride")
+    )
+
+
+@method()
+def share_memory_(input: Tensor) -> Tensor:
+    """Return the tensor. borch runs in one process, so there is nobody to share it with."""
+    return input

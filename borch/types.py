@@ -1,0 +1,11 @@
+"""Aliases that annotated PyTorch code imports."""
+
+from borch._core.absent import module_getattr
+from borch._core.device import DeviceLike
+from borch._core.shapes import Size as Size
+from borch._core.tensor import Tensor as Tensor
+
+__getattr__ = module_getattr(__name__)
+
+Device = DeviceLike | None
+Number = int | float | bool
