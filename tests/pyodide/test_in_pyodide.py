@@ -1,0 +1,63 @@
+"""Every one-line test again, with borch in Pyodide, where numpy's integers have 32 bits."""
+
+import inspect
+import pickle
+import runpy
+
+import torch
+
+from support.oracle import assert_same_outcome
+from support.outcome import outcome
+from support.processes import ROOT
+from support.pyodide import run_in_pyodide
+
+RUN_SNIPPETS = """
+import pickle, numpy, borch
+from support.outcome import outcome
+assert numpy.intp(0).itemsize == 4
+with open("/mnt/2/snippets", "rb") as file:
+    outcomes = [outcome(borch, source, order) for source, order in pickle.load(file)]
+with open("/mnt/2/outcomes", "wb") as file:
+    pickle.dump(outcomes, file)
+"""
+
+
+def all_snippets():
+    for path in sorted((ROOT / "tests").rglob("test_*.py")):
+        if path.parent.name != "pyodide" and "support.oracle" in path.read_text():
+            for test in runpy.run_path(str(path)).values():
+                yield from getattr(test, "snippets", ()) if inspect.isfunction(test) else ()
+
+
+def test_snippets_match_torch(tmp_path):
+    # bfloat16 needs ml_dtypes, which PyPI does not have for Pyodide.
+    snippets = [each for each in all_snippets() if "bfloat16" not in each[0]]
+    assert len(snippets) > 400
+    jobs = [(source, options.get("order", 2)) for source, options in snippets]
+    (tmp_path / "snippets").write_bytes(pickle.dumps(jobs))
+    run_in_pyodide(RUN_SNIPPETS, tmp_path)
+    outcomes, failures = pickle.loads((tmp_path / "outcomes").read_bytes()), []
+    for job, (source, options), got in zip(jobs, snippets, outcomes, strict=True):
+        try:
+            limits = {key: value for key, value in options.items() if key != "order"}
+            assert_same_outcome(got, outcome(torch, *job), **limits)
+        except AssertionError as error:
+            failures.append(f"{source}\n    {' '.join(str(error).split())[:300]}")
+    assert not failures, "\n".join(failures)
+
+
+def test_deep_graph_and_checkpoint(tmp_path):
+    source = """
+import borch
+x = y = borch.ones(1, requires_grad=True)
+for _ in range(100_000):
+    y = y + 1
+y.backward()
+borch.save({"grad": x.grad, "steps": y.long()}, "/mnt/2/result.pt")
+del y
+print(borch.load("/mnt/2/from_torch.pt")["w"].tolist())
+"""
+    torch.save({"w": torch.tensor([2**40])}, tmp_path / "from_torch.pt")
+    assert run_in_pyodide(source, tmp_path) == str([2**40])
+    loaded = torch.load(tmp_path / "result.pt")
+    assert (loaded["grad"].item(), loaded["steps"].item()) == (1, 100_001)
