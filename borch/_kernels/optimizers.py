@@ -1,0 +1,90 @@
+"""In-place steps of the optimizers, on real arrays of one shape and at least one dimension.
+
+Each keeps PyTorch's order of operations, so that rounding errors grow alike over a long run.
+"""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+Array: TypeAlias = npt.NDArray[Any]
+
+
+def _factor(array: Array, value: float) -> Any:
+    """A Python number would be rounded to 16 bits beside a 16-bit array; PyTorch keeps 32."""
+    return value if array.itemsize > 2 else np.float32(value)
+
+
+def scale(target: Array, factor: float) -> None:
+    target *= _factor(target, factor)
+
+
+def add_scaled(target: Array, other: Array, factor: float) -> None:
+    target += other if factor == 1 else other * _factor(target, factor)
+
+
+def plus_scaled(first: Array, other: Array, factor: float) -> Array:
+    total = other * _factor(first, factor)
+    total += first
+    return total.astype(first.dtype, copy=False)
+
+
+def add_quotient(target: Array, numerator: Array, denominator: Array, factor: float) -> None:
+    quotient = numerator * _factor(target, factor)
+    quotient /= denominator
+    target += quotient
+
+
+def blend(average: Array, sample: Array, weight: float) -> None:
+    """Move a running average towards `sample`, measuring from whichever end is nearer."""
+    gap = sample - average
+    if weight < 0.5:
+        gap *= _factor(gap, weight)
+        average += gap
+    else:
+        gap *= _factor(gap, 1 - weight)
+        np.subtract(sample, gap, out=average)
+
+
+def blend_square(average: Array, sample: Array, decay: float) -> None:
+    average *= _factor(average, decay)
+    square = sample * _factor(average, 1 - decay)
+    square *= sample
+    average += square
+
+
+def root_plus(squares: Array, eps: float, divisor: float = 1) -> Array:
+    root = np.sqrt(squares)
+    if divisor != 1:
+        root /= _factor(root, divisor)
+    root += _factor(root, eps)
+    return root
+
+
+def root_mean_square(values: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(values, dtype=np.float64)))) if values.size else 0.0
+
+
+def _to_bfloat16(values: Array) -> Array:
+    """Round to bfloat16, ties to even, and keep the result in float32."""
+    bits = values.astype(np.float32).view(np.uint32)
+    return ((bits + 0x7FFF + ((bits >> 16) & 1)) & 0xFFFF0000).view(np.float32)
+
+
+def orthogonalized(
+    matrix: Array, coefficients: tuple[float, float, float], steps: int, eps: float
+) -> Array:
+    """Push the singular values towards 1 by Newton-Schulz steps, in bfloat16 as PyTorch does."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalized(matrix.T, coefficients, steps, eps).T
+    linear, cubic, quintic = coefficients
+    x = _to_bfloat16(matrix)
+    x = _to_bfloat16(x / _to_bfloat16(np.maximum(np.linalg.norm(x, keepdims=True), eps)))
+    for _ in range(steps):
+        gram = _to_bfloat16(x @ x.T)
+        polynomial = _to_bfloat16(cubic * gram + quintic * (gram @ gram))
+        x = _to_bfloat16(linear * x + polynomial @ x)
+    return x

@@ -1,0 +1,80 @@
+"""The Adam optimizer."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from borch._core.absent import module_getattr
+from borch._core.dtypes import Array
+from borch._core.errors import mistake
+from borch._core.tensor import Tensor
+from borch._kernels import optimizers as kernels
+from borch.optim._rule import (
+    RuleOptimizer,
+    bad_option,
+    buffer,
+    check_betas,
+    check_non_negative,
+    count_step,
+    decayed,
+)
+from borch.optim.optimizer import Group, ParamsT
+
+__getattr__ = module_getattr(__name__)
+
+
+def updated_moments(
+    state: dict[str, Any], param: Tensor, grad: Array, beta1: float, beta2: float
+) -> tuple[Array, Array]:
+    """The running means of the gradient and of its square, with `grad` taken in."""
+    mean, square = buffer(state, "exp_avg", param), buffer(state, "exp_avg_sq", param)
+    if mean.dtype != grad.dtype:
+        kept, found = state["exp_avg"].dtype, param.dtype
+        message = f"expected dtype {kept.c_name} for `end` but got dtype {found.c_name}"
+        raise mistake(RuntimeError, message, "dtype.mismatch", dtypes=(kept.name, found.name))
+    kernels.blend(mean, grad, 1 - beta1)
+    kernels.blend_square(square, grad, beta2)
+    return mean, square
+
+
+class Adam(RuleOptimizer):
+    """Follows the running mean of the gradient, divided by the root of its running mean square."""
+
+    _options = "lr betas eps weight_decay amsgrad maximize foreach capturable differentiable fused decoupled_weight_decay"
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        amsgrad: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+        decoupled_weight_decay: bool = False,
+    ) -> None:
+        check_non_negative(lr=lr, eps=eps)
+        check_betas(betas)
+        check_non_negative(weight_decay=weight_decay)
+        if not any(all(isinstance(beta, kind) for beta in betas[:2]) for kind in (float, Tensor)):
+            raise bad_option("betas must be either both floats or both Tensors", "betas", betas)
+        betas = tuple(betas)  # type: ignore[assignment]
+        self._configure(params, locals())
+
+    def _update(self, group: Group, param: Tensor, weights: Array, grad: Array) -> None:
+        state = self.state[param]
+        step = count_step(state)
+        beta1, beta2 = map(float, group["betas"])
+        mean, square = updated_moments(state, param, decayed(group, weights, grad), beta1, beta2)
+        if group["amsgrad"]:
+            largest = buffer(state, "max_exp_avg_sq", param)
+            square = np.maximum(largest, square, out=largest)
+        spread = kernels.root_plus(square, float(group["eps"]), (1 - beta2**step) ** 0.5)
+        kernels.add_quotient(weights, mean, spread, -float(group["lr"]) / (1 - beta1**step))
