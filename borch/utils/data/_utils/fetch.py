@@ -1,0 +1,57 @@
+"""Gets one batch out of a dataset."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from borch._core.parameter import PLAIN_TYPES
+from borch._core.tensor import Tensor, wrap
+from borch.utils.data._utils.collate import default_collate
+from borch.utils.data.dataset import IterableDataset, Subset, TensorDataset, samples_at
+from borch.utils.data.sampler import in_batches
+
+
+def _stacks_plainly(tensor: Tensor) -> bool:
+    """Stacked rows would have no history, and could not come out in channels-last order."""
+    return (
+        type(tensor) in PLAIN_TYPES
+        and not tensor.requires_grad
+        and (tensor._array.ndim < 4 or tensor._array.flags.c_contiguous)
+    )
+
+
+def _rows_at_once(dataset: Any, indices: Any) -> list[Tensor] | None:
+    """The default batch of a TensorDataset by one indexing a tensor, or None if that may differ."""
+    while type(dataset) is Subset and type(indices) is list:
+        dataset, indices = dataset.dataset, [dataset.indices[index] for index in indices]
+    if type(dataset) is not TensorDataset or type(indices) is not list:
+        return None
+    if not indices or not set(map(type, indices)) <= {int, np.int64, np.int32}:
+        return None
+    if not all(map(_stacks_plainly, dataset.tensors)):
+        return None
+    try:
+        rows = np.array(indices, np.intp)
+        return [wrap(np.ascontiguousarray(tensor._array[rows])) for tensor in dataset.tensors]
+    except (IndexError, OverflowError):  # the slow way words the error
+        return None
+
+
+def fetcher(loader: Any, dataset: Any) -> Callable[[Any], Any]:
+    """A function from what the sampler yields to a batch. A stream ends it by StopIteration."""
+    collate, is_batched = loader.collate_fn, loader.batch_sampler is not None
+    if isinstance(dataset, IterableDataset):
+        stream = iter(dataset)
+        items = in_batches(stream, loader.batch_size, loader.drop_last) if is_batched else stream
+        return lambda _: collate(next(items))
+    if not is_batched:
+        return lambda index: collate(dataset[index])
+
+    def fetch(indices: Any) -> Any:
+        batch = _rows_at_once(dataset, indices) if collate is default_collate else None
+        return batch or collate(samples_at(dataset, indices))
+
+    return fetch
