@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterable, Iterator
+
 from borch._core.absent import module_getattr
+from borch._core.device import require_cpu
 from borch._core.generator import Generator, default_generator
 from borch._core.tensor import Tensor
 
@@ -32,3 +36,24 @@ def get_rng_state() -> Tensor:
 def set_rng_state(new_state: Tensor) -> None:
     """Continue the default generator from a state that `get_rng_state` returned."""
     default_generator.set_state(new_state)
+
+
+@contextlib.contextmanager
+def fork_rng(
+    devices: Iterable[object] | None = None,
+    enabled: bool = True,
+    _caller: str = "fork_rng",
+    _devices_kw: str = "devices",
+    device_type: str | None = None,
+) -> Iterator[None]:
+    """Put the default generator back as it was when the block ends."""
+    if not enabled:
+        yield
+        return
+    if devices and device_type != "cpu":
+        require_cpu(device_type or "cuda")
+    state = get_rng_state()
+    try:
+        yield
+    finally:
+        set_rng_state(state)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ import numpy as np
 from borch._core import dtypes
 from borch._core.dtypes import Array, DType
 from borch._core.generator import Generator
-
-_BLOCK = 16  # from this many elements on, normals are made in blocks
+from borch._kernels import rejection
+from borch._kernels.box_muller import BLOCK, fused, to_normal
 
 
 def unit(generator: Generator, count: int, dtype: DType) -> Array:
@@ -23,18 +24,14 @@ def unit(generator: Generator, count: int, dtype: DType) -> Array:
 
 def uniform(generator: Generator, count: int, dtype: DType, low: float, high: float) -> Array:
     values = unit(generator, count, dtype)
-    start, end = (
-        np.array(bound, dtypes.TO_NUMPY[dtype]).astype(values.dtype) for bound in (low, high)
-    )
-    # Multiplying and adding in double precision rounds once, as PyTorch's fused instruction does.
-    scaled = (values.astype(np.float64) * (end - start) + start).astype(dtypes.TO_NUMPY[dtype])
-    return np.where(scaled == end, start.astype(scaled.dtype), scaled)
-
-
-def _box_muller_blocks(units: Array) -> Array:
-    first, second = units.reshape(-1, 2, _BLOCK // 2).transpose(1, 0, 2)
-    radius, angle = np.sqrt(-2 * np.log(1 - first)), 2 * math.pi * second
-    return np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1).reshape(-1)
+    if dtype is dtypes.float64:
+        values = values * (high - low) + low
+    elif (low, high) != (0, 1):
+        values = fused(values, np.float32(high) - np.float32(low), np.float32(low))
+    values = values.astype(dtypes.TO_NUMPY[dtype], copy=False)
+    start, end = np.array([low, high]).astype(values.dtype)
+    values[values == end] = start  # rounding can reach the excluded end
+    return values
 
 
 def normal_one_by_one(generator: Generator, count: int) -> Array:
@@ -53,22 +50,31 @@ def normal_one_by_one(generator: Generator, count: int) -> Array:
 def normal(
     generator: Generator, count: int, dtype: DType, mean: float, std: float, contiguous: bool
 ) -> Any:
-    if count < _BLOCK or not contiguous:
+    if count < BLOCK or not contiguous:
         return normal_one_by_one(generator, count) * std + mean
-    values = unit(generator, count, dtype)
-    whole = count - count % _BLOCK
-    values[:whole] = _box_muller_blocks(values[:whole])
-    if whole < count:  # the last block is drawn afresh, and overlaps the one before it
-        values[-_BLOCK:] = _box_muller_blocks(unit(generator, _BLOCK, dtype))
-    return values * std + mean
+    whole = count - count % BLOCK
+    if whole == count:
+        values = unit(generator, count, dtype)
+        to_normal(values, mean, std)
+        return values
+    # The last block is drawn afresh and overlaps the one before it. Full precision skips some draws.
+    values = unit(generator, BLOCK + (whole if dtypes.is_half(dtype) else count), dtype)
+    values[whole : whole + BLOCK] = values[-BLOCK:]
+    to_normal(values[: whole + BLOCK], mean, std)
+    values[count - BLOCK : count] = values[whole : whole + BLOCK]
+    return values[:count]
 
 
-def integers(generator: Generator, count: int, low: int, high: int) -> Array:
-    span = high - low
-    words = generator.long_words(count) if span >= 2**28 else generator.words(count)
-    return ((words % np.uint64(span) if span < 2**64 else words) + np.uint64(low % 2**64)).view(
-        np.int64
-    )
+def exponential(generator: Generator, count: int, rate: float = 1) -> Array:
+    return -1 / rate * np.log1p(-generator.unit_doubles(count))
+
+
+def integers(generator: Generator, count: int, low: int, high: int, *, long: bool) -> Array:
+    """From `low` up to `high`, out of one word each or, if `long`, two."""
+    words, span = generator.long_words(count) if long else generator.words(count), high - low
+    if span == 2**64:
+        return words.view(np.int64)
+    return (words % np.uint64(span) + np.uint64(low % 2**64)).view(np.int64)
 
 
 def permutation(generator: Generator, count: int) -> Array:
@@ -77,3 +83,40 @@ def permutation(generator: Generator, count: int) -> Array:
     for position, offset in enumerate(offsets.tolist()):  # each swap depends on the ones before
         order[position], order[position + offset] = order[position + offset], order[position]
     return np.array(order, np.int64)
+
+
+def _in_sequence(
+    generator: Generator, sampler: Callable[..., float], *parameters: Array
+) -> Array:
+    draws = rejection.Draws(generator.unit_doubles, generator.spare_normal)
+    values = np.fromiter(draws.map(sampler, *[each.tolist() for each in parameters]), np.float64)
+    generator.spare_normal = draws.spare_normal
+    return values
+
+
+def poisson(generator: Generator, rates: Array) -> Array:
+    values = rates.astype(np.float64).ravel()
+    drawn = (values > 0) & np.isfinite(values)
+    values[drawn] = _in_sequence(generator, rejection.poisson, values[drawn])
+    return values
+
+
+def binomial(generator: Generator, trials: Array, chances: Array) -> Array:
+    n, p = trials.ravel(), chances.ravel()
+    flipped = p > 0.5  # then the failures are counted
+    rare = np.where(flipped, 1 - p, p).astype(np.float64)
+    counts = np.where((n <= 0) | (rare <= 0), 0, np.nan)
+    drawn = np.isnan(counts) & np.isfinite(n) & (rare > 0)
+    counts[drawn] = _in_sequence(generator, rejection.binomial, n[drawn], rare[drawn])
+    return np.where(flipped & (n > 0), n - counts, counts)
+
+
+def gamma(generator: Generator, shapes: Array) -> Array:
+    """At least the smallest normal number of the shapes' dtype, in whose precision it sets up."""
+    alpha = shapes.ravel()
+    values = np.where(alpha > 0, alpha.astype(np.float64), 0)
+    drawn = (alpha > 0) & np.isfinite(alpha)
+    small = alpha[drawn] < 1
+    d, boost = alpha[drawn] + small - np.float32(1 / 3), np.where(small, 1 / alpha[drawn], 0)
+    values[drawn] = _in_sequence(generator, rejection.gamma, d, boost)
+    return np.maximum(values, np.finfo(shapes.dtype).tiny)
