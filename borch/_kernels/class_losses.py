@@ -1,0 +1,77 @@
+"""Losses that read one score per label. Their gathers cost the count of labels, not of classes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from borch._kernels.indices import as_index
+
+
+class Picks(NamedTuple):
+    """Where the labelled scores are in the flat scores, and how much each one counts."""
+
+    places: NDArray[np.intp]
+    kept: NDArray[np.bool_] | None  # None if no label is ignored
+    weights: NDArray[Any] | None
+
+    def total_weight(self) -> Any:
+        return len(self.places) if self.weights is None else self.weights.sum()
+
+    def losses(self, terms: NDArray[Any]) -> NDArray[Any]:
+        """Weigh one term per pick, and give the ignored labels zeros."""
+        return self.padded(terms if self.weights is None else terms * self.weights)
+
+    def padded(self, values: NDArray[Any]) -> NDArray[Any]:
+        if self.kept is None:
+            return values
+        result = np.zeros(self.kept.shape, values.dtype)
+        result[self.kept] = values
+        return result
+
+    def shares(self, grad: Any) -> Any:
+        """The transpose of `losses`: the gradient of each pick's term."""
+        if grad.ndim:
+            grad = grad.reshape(-1) if self.kept is None else grad.reshape(-1)[self.kept]
+        return grad if self.weights is None else grad * self.weights
+
+
+def pick(
+    shape: tuple[int, ...],
+    labels: NDArray[Any],
+    kept: NDArray[np.bool_] | None,
+    class_weights: NDArray[Any] | None,
+) -> Picks:
+    """Locate flat `labels` in scores of shape (batch, classes, ...)."""
+    classes, inner = shape[1], math.prod(shape[2:])
+    starts = np.arange(shape[0]) * (classes * inner)
+    if inner != 1:
+        starts = (starts[:, None] + np.arange(inner)).reshape(-1)
+    if kept is not None:
+        starts, labels = starts[kept], labels[kept]
+    labels = as_index(labels)
+    weights = None if class_weights is None else class_weights.take(labels)
+    return Picks(starts + (labels if inner == 1 else labels * inner), kept, weights)
+
+
+def softmax_losses(logits: NDArray[Any], picks: Picks) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The cross entropy of each row, and the softmax, for one exponential per element."""
+    shifted = np.subtract(
+        logits, np.maximum.reduce(logits, 1, keepdims=True, initial=-np.inf), order="C"
+    )
+    chosen = shifted.take(picks.places)
+    probabilities = np.exp(shifted, out=shifted)
+    sums = np.add.reduce(probabilities, 1)
+    probabilities /= sums[:, None]
+    terms = np.log(sums if picks.kept is None else sums[picks.kept]) - chosen
+    return picks.losses(terms), probabilities
+
+
+def softmax_losses_backward(shares: Any, probabilities: NDArray[Any], picks: Picks) -> NDArray[Any]:
+    per_row = picks.padded(shares)
+    grad: NDArray[Any] = np.multiply(probabilities, per_row[..., None], order="C")
+    grad.reshape(-1)[picks.places] -= shares
+    return grad

@@ -1,0 +1,64 @@
+"""Shifting and scaling groups of elements to mean 0 and variance 1, as the norm layers do.
+
+Arrays here have the shape (outer, groups, inner), and a group is all that shares a middle index.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from borch._kernels.sums import total
+
+Floats = NDArray[Any]
+
+# einsum multiplies and adds in one pass, but keeps running sums, whose error grows with the count.
+_LONGEST_EINSUM = 2048
+
+
+def group_sums(values: Floats, factors: Floats | None = None) -> Floats:
+    """The sum in each group of the values, or of their products with `factors`."""
+    outer, _, inner = values.shape
+    operands = (values,) if factors is None else (values, factors)
+    inputs = "ogi" if factors is None else "ogi,ogi"
+    if outer == 1 and inner <= _LONGEST_EINSUM:
+        return np.einsum(f"{inputs}->g", *operands)
+    if 1 < outer <= _LONGEST_EINSUM:
+        return np.add.reduce(np.einsum(f"{inputs}->gi", *operands), 1)
+    return total(values if factors is None else values * factors, (0, 2))
+
+
+def spread(per_group: Floats, like: Floats) -> Floats:
+    """One number a group, ready to broadcast. numpy is faster over long runs than short ones."""
+    outer, groups, inner = like.shape
+    if outer < 8 or inner == 1:
+        return per_group.reshape(groups, 1)
+    return per_group.repeat(inner).reshape(groups, inner)
+
+
+def moments(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The deviations from each group's mean, then the means and the biased variances."""
+    count = values.shape[0] * values.shape[2]
+    mean = group_sums(values) / max(count, 1)
+    deviations = np.subtract(values, spread(mean, values), order="C")
+    return deviations, mean, group_sums(deviations, deviations) / count
+
+
+def affine(values: Floats, scale: Floats | None, shift: Floats | None) -> Floats:
+    result = values.copy() if scale is None else values * spread(scale, values)
+    if shift is not None:
+        result += spread(shift, values)
+    return result
+
+
+def standardize_backward(
+    grad: Floats, standard: Floats, sums: Floats, products: Floats, scale: Floats
+) -> Floats:
+    """Remove from `grad` its parts along the constants and along `standard`, then scale it."""
+    count = grad.shape[0] * grad.shape[2]
+    result = affine(standard, products / -count, sums / -count)
+    result += grad
+    result *= spread(scale, grad)
+    return result

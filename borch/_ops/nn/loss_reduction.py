@@ -1,0 +1,29 @@
+"""How a loss combines its terms. Below `torch.nn`, PyTorch names the choices by number."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from borch._core.dtypes import Array
+from borch._core.tensor import Tensor
+
+NONE, MEAN, SUM = range(3)
+
+
+def reduced(terms: Tensor, reduction: int) -> Any:
+    if reduction == MEAN:
+        return terms.mean()
+    return terms.sum() if reduction == SUM else terms
+
+
+def reduced_array(terms: Array, reduction: int) -> Any:
+    if reduction == MEAN:
+        return np.add.reduce(terms, None) / terms.size
+    return np.add.reduce(terms, None) if reduction == SUM else terms
+
+
+def grad_of_terms(grad: Any, count: int, reduction: int) -> Any:
+    """The gradient of each of `count` terms, as a tensor or array that broadcasts against them."""
+    return grad / count if reduction == MEAN else grad

@@ -1,0 +1,129 @@
+"""The losses that PyTorch offers at top level. There `reduction` is a number, by default none."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from borch._core.errors import mistake
+from borch._core.public import function
+from borch._core.tensor import Tensor
+from borch._ops.nn._paired_losses import logistic_loss
+from borch._ops.nn.distances import pairwise_distance
+from borch._ops.nn.loss_reduction import NONE, reduced
+
+
+@function()
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    pos_weight: Tensor | None = None,
+    reduction: int = NONE,
+) -> Any:
+    """The cross entropy between the sigmoid of `input` and the probabilities in `target`."""
+    return logistic_loss(input, target, weight, pos_weight, reduction)
+
+
+@function()
+def kl_div(
+    input: Tensor, target: Tensor, reduction: int = NONE, *, log_target: bool = False
+) -> Any:
+    """The terms of the Kullback-Leibler divergence of `target` from `exp(input)`."""
+    if input.dtype.is_complex or target.dtype.is_complex:
+        raise mistake(RuntimeError, "kl_div: Complex inputs not supported.")
+    if not (input.dtype.is_floating_point and target.dtype.is_floating_point):
+        names = input.dtype.name, target.dtype.name
+        message = "kl_div: Integral inputs not supported."
+        raise mistake(RuntimeError, message, "dtype.mismatch", dtypes=names)
+    if log_target:
+        return reduced(target.exp() * (target - input), reduction)
+    return reduced(target.xlogy(target) - target * input, reduction)
+
+
+@function()
+def poisson_nll_loss(
+    input: Tensor, target: Tensor, log_input: bool, full: bool, eps: float, reduction: int
+) -> Any:
+    """The negative log-likelihood of counts. `full` adds Stirling's form of log(target!)."""
+    terms = input.exp() - target * input if log_input else input - target * (input + eps).log()
+    if full:
+        stirling = target * target.log() - target + 0.5 * (math.tau * target).log()
+        terms += stirling.masked_fill(target <= 1, 0)
+    return reduced(terms, reduction)
+
+
+@function()
+def hinge_embedding_loss(
+    input: Tensor, target: Tensor, margin: float = 1.0, reduction: int = NONE
+) -> Any:
+    """The distance where the target is 1, and its shortfall from `margin` where it is -1."""
+    shortfall = (float(margin) - input).clamp_min(0)
+    return reduced(shortfall.where(target != 1, 0) + input.where(target != -1, 0), reduction)
+
+
+@function()
+def margin_ranking_loss(
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: int = NONE
+) -> Any:
+    """How far `input1` is from leading by `margin` (target 1) or trailing by it (target -1)."""
+    if not input1.ndim == input2.ndim == target.ndim:
+        sizes = f"input1: {list(input1.shape)}, input2: {list(input2.shape)}, target: {list(target.shape)}"
+        message = f"margin_ranking_loss : All input tensors should have same dimension but got sizes: {sizes}"
+        raise mistake(RuntimeError, message)
+    return reduced((-target * (input1 - input2) + float(margin)).clamp_min(0), reduction)
+
+
+@function()
+def cosine_embedding_loss(
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: int = NONE
+) -> Any:
+    """1 - cosine where the target is 1, and the cosine's excess over `margin` where it is -1."""
+    dim = target.ndim
+    if dim > 1:
+        message = "0D or 1D target tensor expected, multi-target not supported"
+        raise mistake(RuntimeError, message)
+    if not input1.ndim == input2.ndim == dim + 1:
+        sizes = f"{list(input1.shape)} and {list(input2.shape)}"
+        message = f"{dim}D target tensor expects {dim + 1}D input tensors, but found inputs with sizes {sizes}."
+        raise mistake(RuntimeError, message)
+    dots = (input1 * input2).sum(dim)
+    first, second = ((each * each).sum(dim) + 1e-12 for each in (input1, input2))
+    cosine = dots / (first * second).sqrt()
+    excess = (cosine - margin).clamp_min(0)
+    return reduced((1 - cosine).where(target == 1, 0) + excess.where(target == -1, 0), reduction)
+
+
+def triplet_terms(
+    distance: Any, anchor: Tensor, positive: Tensor, negative: Tensor, margin: float, swap: bool
+) -> Any:
+    if not anchor.ndim == positive.ndim == negative.ndim:
+        message = (
+            "The anchor, positive, and negative tensors are expected to have the same number of "
+            f"dimensions, but got: anchor {anchor.ndim}D, positive {positive.ndim}D, and negative "
+            f"{negative.ndim}D inputs"
+        )
+        raise mistake(RuntimeError, message)
+    near, far = distance(anchor, positive), distance(anchor, negative)
+    if swap:
+        far = far.minimum(distance(positive, negative))
+    return (margin + near - far).clamp_min(0)
+
+
+@function()
+def triplet_margin_loss(
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float = 1.0,
+    p: float = 2.0,
+    eps: float = 1e-6,
+    swap: bool = False,
+    reduction: int = NONE,
+) -> Any:
+    """How far the positive is from being nearer the anchor than the negative is, by `margin`."""
+
+    def distance(x1: Tensor, x2: Tensor) -> Any:
+        return pairwise_distance(x1, x2, p, eps)
+
+    return reduced(triplet_terms(distance, anchor, positive, negative, margin, swap), reduction)

@@ -1,0 +1,152 @@
+"""The two primitives behind batch, layer, group and instance norm."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from borch._core.device import channels_last, channels_last_3d
+from borch._core.dtypes import Array
+from borch._core.primitive import CONSTANT, Primitive, primitive
+from borch._core.shapes import Shape
+from borch._core.strides import copied, has_format
+from borch._core.tensor import Tensor
+from borch._kernels.standardize import affine, group_sums, moments, spread, standardize_backward
+
+
+class Grouping(NamedTuple):
+    """Two ways to read the input as (outer, groups, inner). The norms differ only in these."""
+
+    statistics: Shape  # a group has one mean and variance
+    parameters: Shape  # a group has one weight and bias
+    keeps_channels_last: bool = False
+
+
+def by_channel(shape: Shape) -> Shape:
+    return shape[0], shape[1], math.prod(shape[2:])
+
+
+def _stored_like(input: Array, values: Array, grouping: Grouping) -> Array:
+    values = values.reshape(input.shape)
+    if grouping.keeps_channels_last and not input.flags.c_contiguous:
+        for memory_format in (channels_last, channels_last_3d):
+            if has_format(input, memory_format):
+                return copied(values, memory_format)
+    return np.asarray(values, order="C")
+
+
+def _standardize(
+    input: Array, weight: Array | None, bias: Array | None, grouping: Grouping, eps: float
+) -> tuple[Array, ...]:
+    standard, mean, variance = moments(input.reshape(grouping.statistics))
+    inverse_std = 1 / np.sqrt(variance + eps)
+    standard *= spread(inverse_std, standard)
+    output = affine(standard.reshape(grouping.parameters), weight, bias)
+    return _stored_like(input, output, grouping), mean, variance, inverse_std, standard
+
+
+def _derivatives(
+    grad: Tensor,
+    input: Tensor,
+    weight: Tensor,
+    bias_shape: Shape,
+    grouping: Grouping,
+    eps: float,
+    needs: Any,
+) -> list[Tensor | None]:
+    def average(values: Tensor) -> Any:
+        return values.mean((0, 2), True)
+
+    values = input.reshape(grouping.statistics)
+    deviations = values - average(values)
+    inverse_std = (average(deviations * deviations) + eps) ** -0.5
+    standard, grad = deviations * inverse_std, grad.reshape(grouping.parameters)
+    results: list[Tensor | None] = [None, None, None]
+    if needs[0]:
+        inner = grad if weight is None else grad * weight.reshape(grad.shape[1], 1)
+        inner = inner.reshape(standard.shape)
+        remainder = inner - average(inner) - standard * average(inner * standard)
+        results[0] = (remainder * inverse_std).reshape(input.shape)
+    if needs[1]:
+        results[1] = (grad * standard.reshape(grad.shape)).sum((0, 2)).reshape(weight.shape)
+    if needs[2]:
+        results[2] = grad.sum((0, 2)).reshape(bias_shape)
+    return results
+
+
+def _gradients(
+    grad: Array,
+    input_shape: Shape,
+    weight: Array,
+    bias_shape: Shape,
+    grouping: Grouping,
+    result: Any,
+    needs: Any,
+) -> list[Array | None]:
+    scale, standard = result[3:]
+    grad = grad.reshape(grouping.parameters)
+    # In batch norm the parameters' gradients are the very sums that the input's gradient needs.
+    shared = grouping.parameters == grouping.statistics
+    products = group_sums(grad, standard.reshape(grad.shape)) if needs[1] or shared else scale
+    sums = group_sums(grad) if needs[2] or shared else scale
+    results = [
+        None,
+        products.reshape(weight.shape) if needs[1] else None,
+        sums.reshape(bias_shape) if needs[2] else None,
+    ]
+    if needs[0]:
+        if not shared:
+            grad = (grad if weight is None else affine(grad, weight, None)).reshape(standard.shape)
+            sums, products = group_sums(grad), group_sums(grad, standard)
+        elif weight is not None:
+            scale = scale * weight.reshape(-1)
+        results[0] = standardize_backward(grad, standard, sums, products, scale).reshape(
+            input_shape
+        )
+    return results
+
+
+def standardizer(grad_fn: str) -> Primitive:
+    """A step that gives the output, then each group's mean, variance and 1 / deviation."""
+    return Primitive(
+        _standardize, grad_fn, inputs=["input", "weight", "bias"], saves_outputs=[3, 4],
+        backward=_derivatives, fast_backward=_gradients, keep_layout=True,
+    )  # fmt: skip
+
+
+def _fixed_derivatives(
+    grad: Tensor, input: Tensor, weight: Any, mean: Tensor, variance: Tensor, eps: float, needs: Any
+) -> tuple[Tensor | None, ...]:
+    shape = by_channel(input.shape)
+    grad = grad.reshape(shape)
+    scaled = grad * ((variance + eps) ** -0.5)[:, None]
+    weighted = scaled * weight[:, None] if needs[0] and weight is not None else scaled
+    return (
+        weighted.reshape(input.shape) if needs[0] else None,
+        (scaled * (input.reshape(shape) - mean[:, None])).sum((0, 2)) if needs[1] else None,
+        grad.sum((0, 2)) if needs[2] else None,
+    )
+
+
+@primitive(
+    "NativeBatchNormBackward0", inputs=["input", "weight", "bias"], backward=_fixed_derivatives,
+    keep_layout=True, mean=CONSTANT, variance=CONSTANT,
+)  # fmt: skip
+def standardize_by(
+    input: Array, weight: Any, bias: Any, mean: Array, variance: Array, grouping: Any, eps: float
+) -> Array:
+    """Standardise each channel by statistics that are given."""
+    scale = (1 if weight is None else weight) / np.sqrt(variance + eps)
+    shift = (0 if bias is None else bias) - mean * scale
+    return _stored_like(input, affine(input.reshape(grouping.parameters), scale, shift), grouping)
+
+
+def _blend(running: Array, batch: Array, momentum: float, correction: float) -> Any:
+    samples = batch.reshape(-1, running.size)
+    current = np.add.reduce(samples, 0) * (correction / len(samples))
+    return momentum * current + (1 - momentum) * running.astype(batch.dtype, copy=False)
+
+
+blended = Primitive(_blend)

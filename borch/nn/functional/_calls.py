@@ -1,0 +1,27 @@
+"""Functions whose arguments PyTorch leaves for the ops below them to check."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, ParamSpec
+
+from borch._core.primitive import parameter_names
+from borch._core.public import note_call
+
+P = ParamSpec("P")
+
+
+def noted(implementation: Callable[P, Any]) -> Callable[P, Any]:
+    """Let the errors that pass through a function carry its name and operands."""
+
+    @functools.wraps(implementation)
+    def public(*args: P.args, **kwargs: P.kwargs) -> Any:
+        try:
+            return implementation(*args, **kwargs)
+        except Exception as error:
+            named = zip(parameter_names(implementation), args, strict=False)
+            note_call(error, implementation.__name__, (*named, *kwargs.items()))
+            raise
+
+    return public
