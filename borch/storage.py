@@ -231,7 +231,7 @@ def set_(
             TypeError,
             "set_() received an invalid combination of arguments - expected a Tensor or a Storage",
         )
-    if getattr(source, "dtype", input.dtype) is not input.dtype:
+    if isinstance(source, Tensor | TypedStorage) and source.dtype is not input.dtype:
         message = f"Could not set tensor of type {source.dtype.c_name} to a tensor of type {input.dtype.c_name}"
         raise mistake(RuntimeError, message)
     offset = storage_offset or 0

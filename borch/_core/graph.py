@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from borch._core import teardown
 from borch._core.hooks import HookTable, RemovableHandle, add_hook
 from borch._core.shapes import Shape
 
@@ -43,7 +44,7 @@ class Hooks:
 class Node:
     """One recorded step, which turns its outputs' gradients into its inputs' gradients."""
 
-    __slots__ = ("__weakref__", "_edges", "_hooks", "_label", "_order", "_output_count")
+    __slots__ = ("__weakref__", "_edges", "_hooks", "_label", "_order", "_output_count", "_relay")
     # Whether `_backward` runs the user's code, which may keep the gradients that it sees.
     _is_foreign = False
 
@@ -51,6 +52,8 @@ class Node:
         self._label, self._edges, self._output_count = label, edges, output_count
         self._order = next_order()
         self._hooks: Hooks | None = None
+        if teardown.IS_NEEDED:
+            self._relay = teardown.relay_for(edges)
 
     def _backward(self, grads: Gradients, wanted: Sequence[object]) -> Gradients:
         """Return a gradient or None per edge. Only edges whose `wanted` is true need one."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from borch._core.dtypes import FLOATING, TO_NUMPY, Array, DType, can_cast
 from borch._core.errors import calling_line, mistake, warn
-from borch._core.graph import Edge
+from borch._core.graph import Edge, Node
 from borch._core.primitive import Kernel, Primitive, PrimitiveNode
 from borch._core.shapes import check_output_shape
 from borch._core.state import mode, quiet, transforms
@@ -140,6 +140,12 @@ _replacement = Primitive(
 )
 
 
+def _starts_from(step: Node, before: Tensor) -> bool:
+    """Whether `step` is a single primitive whose first input is `before`."""
+    is_primitive = isinstance(step, PrimitiveNode) and step._primitive.inputs[:1] == (0,)
+    return is_primitive and step._edges[0] is before._edge
+
+
 def adopt_history(target: Tensor, before: Tensor, result: Tensor) -> None:
     """Give `target`, which was `before`, the history of `result`, whose values it now holds."""
     memory_of(target).written_at = calling_line()
@@ -148,10 +154,7 @@ def adopt_history(target: Tensor, before: Tensor, result: Tensor) -> None:
     view, step = target._view, node_of(result)
     if view is not None and view.base._memory is not target._memory:
         target._view = view = None
-    is_direct = isinstance(step, PrimitiveNode) and step._edges[0] is before._edge
-    if step is None or (
-        view is not None and not (is_direct and step._primitive.inputs[:1] == (0,))
-    ):
+    if step is None or (view is not None and not _starts_from(step, before)):
         merged = wrap(target._array)
         _replacement.record((before, result), merged)
         result, step = merged, node_of(merged)

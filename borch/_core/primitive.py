@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from borch._core import teardown
 from borch._core.dtypes import FLOATING, FROM_NUMPY, Array, is_half
 from borch._core.errors import mistake, unsupported
 from borch._core.graph import Edge, Gradients, Node, next_order
@@ -222,6 +223,8 @@ class PrimitiveNode(Node):
         # Node.__init__ is spelt out because this runs once per recorded op.
         self._label, self._edges, self._hooks = primitive.grad_fn or "", edges, None
         self._order = next_order()
+        if teardown.IS_NEEDED:
+            self._relay = teardown.relay_for(edges)
         self._output_count = min(primitive.outputs, len(result)) if type(result) is tuple else 1
         self._primitive, self._holds_tensors = primitive, False
         self._result: Any = None

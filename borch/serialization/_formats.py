@@ -165,8 +165,7 @@ def _read_zip(file: IO[bytes], options: Options) -> Any:
             with archive.open(info) as record:
                 return _read_into(np.empty(size, np.uint8), record)
 
-        with archive.open(records["data.pkl"]) as record:
-            return unpickler(io.BufferedReader(record), options, fetch).load()  # type: ignore[arg-type]
+        return unpickler(io.BytesIO(archive.read(records["data.pkl"])), options, fetch).load()
 
 
 def _read_legacy(file: IO[bytes], options: Options) -> Any:

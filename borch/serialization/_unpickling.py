@@ -45,6 +45,7 @@ _PLAIN: dict[str, Any] = {
     "builtins.bytearray": _bytearray,
     "_codecs.encode": _latin1_bytes,
 }
+_STANDARD: dict[int, Any] = pickle._Unpickler.dispatch
 _REBUILDERS = ("tensor", "tensor_v2", "tensor_v3", "parameter", "parameter_with_state")
 _TENSOR_NAMES = {
     *(f"torch.{name}" for name in ("Size", "Tensor", "device", *dtypes.BY_NAME, *STORAGE_TYPES)),
@@ -142,7 +143,7 @@ def _not_allowed(problem: str, name: str = "") -> pickle.UnpicklingError:
 class RestrictedUnpickler(Unpickler):
     """Finds only allowed names, calls only those, and changes only objects that it has made."""
 
-    dispatch: ClassVar[dict[int, Any]] = dict(pickle._Unpickler.dispatch)
+    dispatch: ClassVar[dict[int, Any]] = dict(_STANDARD)
     stack: list[Any]
 
     def __init__(self, file: IO[bytes], options: Options, fetch: Callable[[str, int], Any]) -> None:
@@ -188,7 +189,7 @@ class RestrictedUnpickler(Unpickler):
         nested = args[:1] if getattr(function, "__name__", "") == "_rebuild_from_type_v2" else ()
         if not all(map(self._is_found, (function, *nested))):
             raise _not_allowed("The file calls an object that is not an allowed function")
-        pickle._Unpickler.dispatch[pickle.REDUCE[0]](self)
+        _STANDARD[pickle.REDUCE[0]](self)
 
     def _checked_build(self) -> None:
         target = self.stack[-2]
@@ -198,7 +199,7 @@ class RestrictedUnpickler(Unpickler):
         )
         if self._is_found(target) or not (is_own or isinstance(target, np.dtype | Tensor)):
             raise _not_allowed(f"The file sets the state of a {kind.__name__}")
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        _STANDARD[pickle.BUILD[0]](self)
 
     def _refused_opcode(self) -> None:
         raise _not_allowed("The file makes an object in a way that is not allowed")

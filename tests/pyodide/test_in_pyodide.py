@@ -55,6 +55,10 @@ for _ in range(100_000):
 y.backward()
 borch.save({"grad": x.grad, "steps": y.long()}, "/mnt/2/result.pt")
 del y
+for _ in range(20_000):  # these nodes also hold each other through saved tensors
+    x = x * x
+del x
+borch.ones(1, requires_grad=True) * 2
 print(borch.load("/mnt/2/from_torch.pt")["w"].tolist())
 """
     torch.save({"w": torch.tensor([2**40])}, tmp_path / "from_torch.pt")
