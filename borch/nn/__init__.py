@@ -1,7 +1,13 @@
 """Layers, losses and the Module that holds them."""
 
-from borch._core.absent import module_getattr
-from borch._core.parameter import Parameter as Parameter
-from borch.nn.modules import *
+from typing import Any as _Any
 
-__getattr__ = module_getattr(__name__)
+from borch._core.absent import module_getattr
+from borch.nn.modules import *
+from borch.nn.parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter
+
+_lookup = module_getattr(__name__)
+
+
+def __getattr__(name: str) -> _Any:
+    return _lookup("parallel").DataParallel if name == "DataParallel" else _lookup(name)

@@ -1,0 +1,42 @@
+"""Softmax and its logarithm along one axis."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from borch._kernels.sums import total
+
+
+def _below_peak(array: NDArray[Any], axis: int) -> NDArray[Any]:
+    """Shift so that the largest element is 0, which keeps `exp` from overflowing."""
+    peak = np.maximum.reduce(array, axis, None, None, True, -np.inf)
+    return np.subtract(array, peak, order="C")
+
+
+def softmax(array: NDArray[Any], axis: int) -> NDArray[Any]:
+    weights = _below_peak(array, axis)
+    np.exp(weights, out=weights)
+    weights /= total(weights, (axis,), True)
+    return weights
+
+
+def log_softmax(array: NDArray[Any], axis: int) -> NDArray[Any]:
+    shifted = _below_peak(array, axis)
+    shifted -= np.log(total(np.exp(shifted), (axis,), True))
+    return shifted
+
+
+def softmax_backward(grad: NDArray[Any], output: NDArray[Any], axis: int) -> NDArray[Any]:
+    result: NDArray[Any] = np.multiply(grad, output, order="C")
+    np.subtract(grad, total(result, (axis,), True), out=result)
+    result *= output
+    return result
+
+
+def log_softmax_backward(grad: NDArray[Any], output: NDArray[Any], axis: int) -> NDArray[Any]:
+    result: NDArray[Any] = np.exp(output)
+    result *= total(grad, (axis,), True)
+    return np.subtract(grad, result, out=result)

@@ -1,0 +1,152 @@
+"""Looking up rows of a table by index."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from borch._core import dtypes
+from borch._core.dtypes import Array
+from borch._core.errors import mistake, unsupported
+from borch._core.mutation import update
+from borch._core.primitive import CONSTANT, no_derivative, primitive
+from borch._core.public import function, namespaced
+from borch._core.shapes import Shape
+from borch._core.state import mode
+from borch._core.tensor import Tensor, legacy_type_name
+from borch._kernels.indices import add_at, as_index
+
+
+def check_index_type(indices: Tensor, op: str, place: str = "#1 'indices'") -> None:
+    if indices.dtype not in (dtypes.int64, dtypes.int32):
+        message = (
+            f"Expected tensor for argument {place} to have one of the following scalar types: "
+            f"Long, Int; but got {legacy_type_name(indices)} instead (while checking arguments for {op})"
+        )
+        raise mistake(RuntimeError, message, "embedding.dtype", dtype=indices.dtype.name)
+
+
+def refuse_sparse_gradient(weight: Tensor, sparse: bool) -> None:
+    if sparse and weight.requires_grad and mode.recording:
+        raise unsupported(
+            "A sparse gradient for an embedding",
+            "borch has only dense tensors.",
+            "Leave out sparse=True: the gradient has the same values.",
+        )
+
+
+def first_outside(indices: Array, low: int, count: int) -> int | None:
+    """The first index that is not from `low` up to `count`, if there is one."""
+    if indices.size and (indices.min() < low or indices.max() >= count):
+        return int(indices[(indices < low) | (indices >= count)][0])
+    return None
+
+
+def _shares(indices: Array, padding_idx: int, by_frequency: bool) -> Array:
+    """How much of each lookup's gradient reaches the table."""
+    flat = as_index(indices.reshape(-1))
+    return (flat != padding_idx) / (np.bincount(flat)[flat] if by_frequency else 1)
+
+
+@primitive()
+def _lookup_shares(indices: Array, padding_idx: int, by_frequency: bool) -> Array:
+    return _shares(indices, padding_idx, by_frequency).reshape(*indices.shape, 1)
+
+
+@primitive(
+    "EmbeddingDenseBackwardBackward0",
+    widen=True,
+    upstream=lambda grad, indices, padding_idx, by_frequency: (
+        _embedding(grad, indices, -1, False) * _lookup_shares(indices, padding_idx, by_frequency)
+    ),
+    indices=CONSTANT,
+)
+def _embedding_backward(
+    upstream: Array, indices: Array, shape: Shape, padding_idx: int, by_frequency: bool
+) -> Array:
+    table, rows = np.zeros(shape, upstream.dtype), upstream.reshape(indices.size, shape[1])
+    if by_frequency:
+        rows = rows * _shares(indices, padding_idx, True).astype(rows.dtype)[:, None]
+    add_at(table, (as_index(indices.reshape(-1)),), rows)
+    if 0 <= padding_idx < len(table):
+        table[padding_idx] = 0
+    return table
+
+
+@primitive(
+    "EmbeddingBackward0",
+    weight=lambda grad, indices, weight_shape, padding_idx, by_frequency: _embedding_backward(
+        grad, indices, weight_shape, padding_idx, by_frequency
+    ),
+)
+def _embedding(weight: Array, indices: Array, padding_idx: int, by_frequency: bool) -> Array:
+    if (index := first_outside(indices, 0, len(weight))) is not None:
+        if not len(weight):
+            raise mistake(RuntimeError, "index_select(): self indexing axis dim should be positive")
+        message = "index out of range in self"
+        raise mistake(IndexError, message, "embedding.range", index=index, size=len(weight))
+    return weight.take(as_index(indices), 0)
+
+
+@function()
+def embedding(
+    weight: Tensor,
+    indices: Tensor,
+    padding_idx: int = -1,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+) -> Any:
+    """The rows of `weight` at `indices`. Row `padding_idx` gets no gradient."""
+    if weight.ndim != 2:
+        raise mistake(RuntimeError, "'weight' must be 2-D")
+    check_index_type(indices, "embedding")
+    refuse_sparse_gradient(weight, sparse)
+    return _embedding(weight, indices, padding_idx, scale_grad_by_freq)
+
+
+@update("EmbeddingRenormBackward0", weight=no_derivative("embedding_renorm"))
+def _renorm(weight: Array, indices: Array, max_norm: float, norm_type: float) -> None:
+    if (index := first_outside(indices, -len(weight), len(weight))) is not None:
+        message = f"select(): index {index} out of range for tensor of size {list(weight.shape)} at dimension 0"
+        raise mistake(IndexError, message, "embedding.range", index=index, size=len(weight))
+    used = as_index(np.unique(indices))
+    norms = np.linalg.norm(weight[used].astype(np.float64), norm_type, 1)
+    too_long = norms > max_norm
+    weight[used[too_long]] *= (max_norm / (norms[too_long, None] + 1e-7)).astype(weight.dtype)
+
+
+@function()
+def embedding_renorm_(input: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> Tensor:
+    """Shrink the rows at `indices`, in place, until their norms are at most `max_norm`."""
+    if input.ndim != 2:
+        message = (
+            f"Expected 2-dimensional tensor, but got {input.ndim}-dimensional tensor for argument "
+            "#1 'self' (while checking arguments for embedding_renorm_)"
+        )
+        raise mistake(RuntimeError, message)
+    check_index_type(indices, "embedding_renorm_", "#2 'indices'")
+    return _renorm.in_place(input, indices, max_norm, norm_type)
+
+
+@primitive()
+def _one_hot(labels: Array, classes: int) -> Array:
+    if not labels.size and classes <= 0:
+        raise mistake(RuntimeError, "Can not infer total number of classes from empty tensor.")
+    classes = int(labels.max()) + 1 if classes == -1 else classes
+    if (label := first_outside(labels, 0, classes)) is not None:
+        rule = "non-negative" if labels.min() < 0 else "smaller than num_classes"
+        message = f"Class values must be {rule}."
+        raise mistake(RuntimeError, message, "one_hot.range", index=label, size=classes)
+    rows = np.zeros((labels.size, classes), np.int64)
+    rows[np.arange(labels.size), as_index(labels.reshape(-1))] = 1
+    return rows.reshape(*labels.shape, classes)
+
+
+@namespaced()
+def one_hot(input: Tensor, num_classes: int = -1) -> Any:
+    """Turn each class index into a row of zeros with a single 1. The result is int64."""
+    if input.dtype is not dtypes.int64:
+        message = "one_hot is only applicable to index tensor of type LongTensor."
+        raise mistake(RuntimeError, message, "one_hot.dtype", dtype=input.dtype.name)
+    return _one_hot(input, num_classes)
