@@ -336,7 +336,7 @@ class ParameterDict(_ParameterHolder):
         return ((key, self[key]) for key in self)
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self else default
+        return self[key] if key in self._keys else default
 
     def setdefault(self, key: str, default: Any = None) -> Any:
         self[key] = self.get(key, default)
