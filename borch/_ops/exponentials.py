@@ -10,9 +10,9 @@ import numpy as np
 
 from borch._core.dtypes import Array, Number
 from borch._core.elementwise import Elementwise, binary, conj, elementwise, unary
-from borch._core.errors import mistake
 from borch._core.primitive import Derivative, Kernel
 from borch._core.public import export_methods, op
+from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
 from borch._ops.selection import where
 
@@ -106,19 +106,16 @@ def times_logarithm(name: str, step: str, logarithm: Kernel, pole: int) -> Calla
     }
 
     def apply(input: Tensor | Number, other: Tensor | Number) -> Tensor:
-        return overloads[which_are_tensors(name, input, other)].apply(input, other)
+        return overloads[which_are_tensors(input, other)].apply(input, other)
 
     return apply
 
 
-def which_are_tensors(name: str, input: object, other: object) -> tuple[bool, bool]:
-    """Tell the overloads of an op apart, of whose two operands one may be a number."""
+def which_are_tensors(input: object, other: object) -> tuple[bool, bool]:
+    """Tell apart the overloads of an op, of whose two operands one may be a number."""
     found = isinstance(input, Tensor), isinstance(other, Tensor)
     if not any(found):
-        got = f"({type(input).__name__}, {type(other).__name__})"
-        message = f"{name}() received an invalid combination of arguments - got {got}, but expected one of:"
-        details = {"parameter": "input", "expected": "Tensor", "found": type(input).__name__}
-        raise mistake(TypeError, f"{message}\n * (Tensor, Tensor)", "argument.type", **details)
+        raise NoOverload
     return found
 
 

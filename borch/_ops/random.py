@@ -8,9 +8,10 @@ from typing import Any
 from borch._core import distributions, dtypes
 from borch._core.device import MemoryFormat
 from borch._core.dtypes import DType
-from borch._core.errors import mistake, type_name
+from borch._core.errors import mistake
 from borch._core.generator import Generator, default_generator
 from borch._core.shapes import Ints, unpack_ints
+from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor, wrap
 from borch._ops.creation import blank, blank_like, factory
 from borch._ops.random_fills import normal_, random_, require, uniform_
@@ -45,13 +46,6 @@ _declare_factories("rand", uniform_, "uniform values from 0 up to 1")
 _declare_factories("randn", normal_, "standard normal values")
 
 
-def no_overload(op: str, expected: str, *given: object) -> TypeError:
-    """The error for positional arguments that fit none of an op's signatures."""
-    got = ", ".join(type_name(each) for each in given if each is not None)
-    message = f"{op}() received an invalid combination of arguments - got ({got}), but expected one of:"
-    return mistake(TypeError, f"{message}\n * ({expected})", "argument.count")
-
-
 @factory(overloaded=True)
 def randint(
     low: int | None = None,
@@ -62,13 +56,16 @@ def randint(
     dtype: DType | None = None,
 ) -> Tensor:
     """A tensor of integers from `low` up to but not including `high`. `low` may be left out."""
-    given = low, high, size
+    if size is None and low is not None and isinstance(high, int):
+        message = "randint(): argument 'size' (position 2) must be tuple of ints, not int"
+        details = {"parameter": "size", "expected": "tuple of ints", "found": "int"}
+        raise mistake(TypeError, message, "argument.type", **details)
     if size is None and isinstance(high, tuple):
         low, high, size = 0, low, high
     elif high is None:
         low, high = 0, low
     if size is None or not isinstance(high, int):
-        raise no_overload("randint", "int low, int high, tuple of ints size", *given)
+        raise NoOverload
     return random_(wrap(blank(size, dtype or dtypes.int64)), low or 0, high, generator=generator)
 
 
@@ -86,7 +83,7 @@ def randint_like(
     if high is None:
         low, high = 0, low
     if high is None:
-        raise no_overload("randint_like", "Tensor input, int low, int high", input)
+        raise NoOverload
     result = wrap(blank_like(input, dtype, memory_format))
     return random_(result, low or 0, high, generator=generator)
 

@@ -15,10 +15,10 @@ from borch._core.generator import Generator, default_generator
 from borch._core.primitive import Primitive, no_derivative, primitive
 from borch._core.public import function, op
 from borch._core.shapes import broadcast_shape
+from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor, wrap
 from borch._ops.arithmetic import zero_gradient
 from borch._ops.creation import blank, check_placement, finish
-from borch._ops.random import no_overload
 from borch._ops.random_fills import fill_bernoulli, fill_in_memory_order, fill_normal, normal_, require
 
 _MOST_CATEGORIES = 2**24
@@ -63,7 +63,7 @@ def normal(
     if size is None and any(tensors) and options.count(None) == len(options):
         return _NORMALS[tensors](mean, std, generator or default_generator)
     if size is None or any(isinstance(each, Tensor) and each.ndim for each in (mean, std)):
-        raise no_overload("normal", "float mean, float std, tuple of ints size", mean, std, size)
+        raise NoOverload
     check_placement(layout, device, bool(pin_memory))
     result = normal_(wrap(blank(size, dtype)), mean, std, generator=generator)
     return finish(result, bool(requires_grad))

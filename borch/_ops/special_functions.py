@@ -1,9 +1,11 @@
-"""The error and gamma functions that are tensor methods. `borch.special` has the rest."""
+"""The error, gamma and Bessel functions that tensor methods need. `borch.special` has the rest."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
+
+import numpy as np
 
 from borch._core import dtypes
 from borch._core.dtypes import Array
@@ -12,11 +14,13 @@ from borch._core.errors import mistake
 from borch._core.primitive import no_derivative
 from borch._core.public import export_methods, function, method, op
 from borch._core.tensor import Tensor
+from borch._kernels import bessel
 from borch._kernels import erf as error_kernels
 from borch._kernels import gamma as gamma_kernels
 from borch._kernels.incomplete_gamma import incomplete_gamma
 
 REAL: dict[str, Any] = {"floating": True, "kinds": "f"}
+NAMESPACED = REAL | {"forms": {"as_function": False, "as_method": False, "in_place": False}}
 ERF_SLOPE = 2 / math.sqrt(math.pi)  # at zero
 
 unary(
@@ -99,4 +103,33 @@ binary(
     other=lambda grad, input, other: -grad * _gamma_density(input, other),
 )  # fmt: skip
 
-export_methods("erf_", "erfc_")
+
+def _order_one_derivative(grad: Tensor, input: Tensor, result: Tensor, scaled: bool) -> Any:
+    """The formula divides by the input, so near zero its limit takes over."""
+    away = input.abs() > np.finfo(np.float64 if result.element_size() == 8 else np.float32).eps
+    x = input.where(away, 1)
+    slope = i0e(x) - result * (x.sgn() + 1 / x) if scaled else x.i0() - result / x
+    return grad * slope.where(away, 0.5)
+
+
+i0e = unary(
+    "i0e", lambda input: bessel.scaled_i(input, order=0), "`exp(-|x|) * i0(x)`.",
+    lambda grad, input, result: grad * (i1e(input) - input.sgn() * result),
+    grad_fn="SpecialI0EBackward0", **NAMESPACED,
+)  # fmt: skip
+i1 = unary(
+    "i1", lambda input: bessel.modified_i(input, order=1), "The modified Bessel function I of order 1.",
+    lambda grad, input, result: _order_one_derivative(grad, input, result, False),
+    grad_fn="SpecialI1Backward0", **NAMESPACED,
+)  # fmt: skip
+i1e = unary(
+    "i1e", lambda input: bessel.scaled_i(input, order=1), "`exp(-|x|) * i1(x)`.",
+    lambda grad, input, result: _order_one_derivative(grad, input, result, True),
+    grad_fn="SpecialI1EBackward0", **NAMESPACED,
+)  # fmt: skip
+unary(
+    "i0", lambda input: bessel.modified_i(input, order=0), "The modified Bessel function I of order 0.",
+    lambda grad, input: grad * i1(input), **REAL,
+)  # fmt: skip
+
+export_methods("erf_", "erfc_", "i0_")

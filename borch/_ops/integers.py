@@ -1,0 +1,29 @@
+"""Ops that only integers have: shifts and common divisors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from borch._core.dtypes import Array
+from borch._core.elementwise import binary
+from borch._core.public import export_methods
+
+binary(
+    "bitwise_left_shift", np.left_shift, "Shift the bits up, which multiplies by a power of two.",
+    kinds="i", numbers="both", operator="lshift",
+)  # fmt: skip
+binary(
+    "bitwise_right_shift", np.right_shift, "Shift the bits down, keeping the sign.",
+    kinds="i", numbers="both", operator="rshift",
+)  # fmt: skip
+
+
+def _lcm(input: Array, other: Array) -> Any:
+    return np.abs(np.lcm(input, other))  # also of a product that wrapped around
+
+
+binary("gcd", np.gcd, "The greatest common divisor.", kinds="i")
+binary("lcm", _lcm, "The least common multiple.", kinds="i")
+export_methods("gcd_", "lcm_")
