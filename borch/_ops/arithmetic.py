@@ -1,4 +1,4 @@
-"""Addition, subtraction, multiplication, division and powers, with their Python operators."""
+"""Addition, subtraction, multiplication, division and remainders, with their Python operators."""
 
 from __future__ import annotations
 
@@ -9,13 +9,12 @@ import numpy as np
 
 from borch._core import dtypes
 from borch._core.dtypes import Array, Number
-from borch._core.elementwise import Elementwise, binary, conj, elementwise, unary
+from borch._core.elementwise import Elementwise, binary, conj, unary
 from borch._core.errors import mistake, warn
 from borch._core.mutation import overwrite
 from borch._core.primitive import no_derivative
-from borch._core.public import bind_operator, function, op, special_method
+from borch._core.public import bind_operator, export_methods, function, op, special_method
 from borch._core.tensor import Tensor
-from borch._ops.selection import where
 
 _INVERT_A_MASK = (
     "If you are trying to invert a mask, use the `~` or `logical_not()` operator instead."
@@ -263,6 +262,24 @@ def remainder(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     )
 
 
+def _fmod(input: Array, other: Array) -> Any:
+    check_integer_divisor(other)
+    return np.fmod(input, other)
+
+
+_fmod_by_number = Elementwise(_fmod, "FmodBackward0", kinds="if", input=lambda grad: grad)
+_fmod_by_tensor = Elementwise(
+    _fmod, "FmodBackward1", kinds="if", input=lambda grad: grad,
+    other=lambda grad, input, other: -grad * div(input, other, rounding_mode="trunc"),
+)  # fmt: skip
+
+
+@op(in_place=True, out="cast", overloaded=True)
+def fmod(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The remainder with the sign of the dividend."""
+    return (_fmod_by_tensor if isinstance(other, Tensor) else _fmod_by_number).apply(input, other)
+
+
 def _negate(input: Array) -> Any:
     if input.dtype.kind == "b":
         message = f"Negation, the `-` operator, on a bool tensor is not supported. {_INVERT_A_MASK}"
@@ -275,97 +292,6 @@ reciprocal = unary(
     "reciprocal", np.reciprocal, "One over each element.",
     lambda grad, result: -grad * conj(result * result), floating=True,
 )  # fmt: skip
-
-# PyTorch's shortcuts, which round differently from a general power and are far faster.
-_POWERS: dict[Number, Callable[[Array], Any]] = {
-    2: np.square,
-    3: lambda x: x * x * x,
-    0.5: np.sqrt,
-    -0.5: lambda x: 1 / np.sqrt(x),
-    -1: np.reciprocal,
-    -2: lambda x: 1 / (x * x),
-}
-
-
-def _power_derivative(grad: Tensor, input: Tensor, exponent: Number) -> Any:
-    if exponent == 0:
-        return zero_gradient(grad)
-    lowered = input if exponent == 2 else _power_by_number.apply(input, exponent - 1)
-    return grad * conj(lowered * exponent)
-
-
-@elementwise("PowBackward0", name="pow", input=_power_derivative)
-def _power_by_number(input: Array, exponent: Number) -> Any:
-    if input.dtype.kind in "biu":
-        dtype = dtypes.common_dtype((input, exponent))
-        if dtype.category < dtypes.FLOATING and exponent.real < 0:
-            message = "Integers to negative integer powers are not allowed."
-            raise mistake(RuntimeError, message, "dtype.integer_power")
-        input = input.astype(dtypes.TO_NUMPY[dtype])
-        if dtype.category < dtypes.FLOATING:
-            return _power(input, dtypes.wrapped_number(exponent, dtype))
-    if type(exponent) is complex:
-        return np.power(input, exponent)
-    shortcut = _POWERS.get(exponent)
-    return shortcut(input) if shortcut else np.power(input, exponent)
-
-
-def _power(input: Array, exponent: Array) -> Any:
-    if input.dtype.kind == "b":
-        return input | ~exponent
-    if input.dtype.kind != "i":
-        return np.power(input, exponent)
-    below_one = np.where(np.abs(input) == 1, np.power(input, exponent & 1), 0)
-    return np.where(exponent < 0, below_one, np.power(input, np.maximum(exponent, 0)))
-
-
-def _base_derivative(grad: Tensor, input: Tensor, exponent: Tensor) -> Any:
-    return where(exponent == 0, 0, grad * conj(exponent * input ** (exponent - 1)))
-
-
-def _exponent_derivative(
-    grad: Tensor, input: Tensor | Number, exponent: Tensor, result: Tensor
-) -> Tensor:
-    base = input.to(result.dtype) if isinstance(input, Tensor) else result.new_full((), input)
-    non_negative = (
-        (exponent.real >= 0) & (exponent.imag == 0) if exponent.dtype.is_complex else exponent >= 0
-    )
-    return grad * where((base == 0) & non_negative, 0, conj(result * base.log()))
-
-
-_power_by_tensor = Elementwise(
-    _power,
-    "PowBackward1",
-    name="pow",
-    kinds="ifc",
-    input=_base_derivative,
-    exponent=_exponent_derivative,
-)
-_power_of_number = Elementwise(_power, "PowBackward2", name="pow", exponent=_exponent_derivative)
-
-
-def _raise(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
-    if isinstance(exponent, Tensor):
-        return (_power_by_tensor if isinstance(input, Tensor) else _power_of_number).apply(
-            input, exponent
-        )
-    if not isinstance(input, Tensor):
-        raise mistake(
-            TypeError, "pow() received an invalid combination of arguments - got two numbers"
-        )
-    return _power_by_number.apply(input, exponent)
-
-
-@op(in_place=True, out="cast", overloaded=True)
-def pow(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
-    """Raise each element to a power."""
-    return _raise(input, exponent)
-
-
-@op(in_place=True, out="cast")
-def square(input: Tensor) -> Tensor:
-    """Multiply each element by itself."""
-    return _power_by_number.apply(input, 2)
 
 
 @op()
@@ -388,8 +314,8 @@ bind_operator("itruediv", "div_", _true_divide.in_place)
 bind_operator("mod", "remainder", remainder)
 bind_operator("rmod", "remainder", lambda self, other: remainder(other, self))
 bind_operator("imod", "remainder_", lambda self, other: overwrite(self, remainder, (other,)))
-bind_operator("pow", "pow", _raise)
-bind_operator("rpow", "pow", lambda self, other: _raise(other, self))
-bind_operator("ipow", "pow_", lambda self, other: overwrite(self, _raise, (other,)))
 special_method(neg, "__neg__")
 special_method(positive, "__pos__")
+for _form in ("", "r", "i"):  # Python 2's names, which older code calls directly
+    special_method(getattr(Tensor, f"__{_form}truediv__"), f"__{_form}div__")
+export_methods("neg_", "negative_", "reciprocal_")

@@ -230,9 +230,8 @@ def from_numpy(ndarray: Any) -> Tensor:
             "The given NumPy array is not writable, and PyTorch does not support non-writable tensors.",
             once=True,
         )
-        shared = copied(
-            shared
-        )  # PyTorch leaves a write undefined; here it cannot reach the original
+        # PyTorch leaves a write undefined; here it cannot reach the original.
+        shared = copied(shared)
     return wrap(shared)
 
 

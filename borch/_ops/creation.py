@@ -1,8 +1,7 @@
-"""Tensors of a given shape: constants and ranges."""
+"""Constant tensors of a given shape, and the keywords that every factory takes."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,11 +19,10 @@ from borch._core.device import (
 )
 from borch._core.dtypes import TO_NUMPY, Array, DType, Number
 from borch._core.errors import mistake
-from borch._core.mutation import cast
 from borch._core.public import Public, publish
 from borch._core.shapes import Ints, Shape, check_new_shape, unpack_ints
 from borch._core.state import quiet
-from borch._core.strides import follow_layout, format_order, in_order
+from borch._core.strides import extent, follow_layout, format_order, in_order, restrided
 from borch._core.tensor import Tensor, set_requires_grad, wrap
 
 
@@ -186,77 +184,52 @@ def eye(n: int, m: int | None = None, *, dtype: DType | None = None) -> Array:
     return array
 
 
-@factory(overloaded=True)
-def arange(
-    start: float | None = None,
-    end: float | None = None,
-    step: float = 1,
-    *,
-    dtype: DType | None = None,
+@factory(out=False)
+def scalar_tensor(s: Number, *, dtype: DType | None = None) -> Array:
+    """A 0-dim tensor, of the default float type whatever the number's own."""
+    return _filled(blank((), dtype), s)
+
+
+@factory(out=False)
+def empty_strided(
+    size: Sequence[int], stride: Sequence[int], *, dtype: DType | None = None
 ) -> Array:
-    """The values from `start` up to but not including `end`. One argument is the end."""
-    if end is None:
-        start, end = 0, start
-    if end is None:
-        raise mistake(TypeError, "arange() received an invalid combination of arguments - got ()")
-    start = 0 if start is None else start
-    whole = all(isinstance(each, int) for each in (start, end, step))
-    dtype = dtype or (dtypes.int64 if whole else dtypes.get_default_dtype())
-    dtypes.require_kind(dtype, "if", "arange_cpu")
-    if not step:
-        raise mistake(RuntimeError, "step must be nonzero")
-    if not (math.isfinite(start) and math.isfinite(end)):
-        raise mistake(RuntimeError, f"unsupported range: {start:g} -> {end:g}")
-    if not (step > 0 and end >= start) and not (step < 0 and end <= start):
-        raise mistake(RuntimeError, "upper bound and lower bound inconsistent with step sign")
-    if dtype is dtypes.int64:
-        start, end, step = int(start), int(end), int(step)
-        if not step:
-            raise mistake(ValueError, "step must be nonzero")
-    span = -((start - end) // step) if dtype is dtypes.int64 else (end - start) / step
-    if not span < 2**63:
-        raise mistake(RuntimeError, "invalid size, possible overflow?")
-    (count,) = check_new_shape((math.ceil(span),), 8)
-    if dtype.category == dtypes.INTEGER:
-        return cast(int(start) + int(step) * np.arange(count, dtype=np.int64), dtype)
-    return cast(start + step * np.arange(count, dtype=np.float64), dtype)
-
-
-def evenly_spaced(
-    name: str, start: Tensor | Number, end: Tensor | Number, steps: int, dtype: DType | None
-) -> tuple[Array, DType]:
-    """The points of `linspace` in double precision, and the dtype that they are meant for."""
-    for bound in (start, end):
-        if isinstance(bound, Tensor) and bound.ndim:
-            raise mistake(RuntimeError, f"{name} only supports 0-dimensional start and end tensors")
-    first, last = (each.item() if isinstance(each, Tensor) else each for each in (start, end))
-    if steps < 0:
-        raise mistake(RuntimeError, "number of steps must be non-negative")
-    inferred = dtypes.floating(dtypes.common_dtype((first, last)))
-    if dtype is not None and inferred.is_complex and not dtype.is_complex:
-        message = f"torch.{name}(): inferred dtype {inferred.title} can't be safely cast to passed dtype {dtype.title}"
+    """`empty` with these strides."""
+    shape, steps = check_new_shape(tuple(size)), tuple(stride)
+    if len(shape) != len(steps):
+        message = f"dimensionality of sizes ({len(shape)}) must match dimensionality of strides ({len(steps)})"
         raise mistake(RuntimeError, message)
-    dtype = dtype or inferred
-    wide = np.complex128 if dtype.is_complex else np.float64
-    low, high = (dtypes.checked_number(each, dtype) for each in (first, last))
-    if steps <= 1:
-        return np.full(steps, low, wide), dtype
-    dtypes.require_kind(dtype, "ifc", f"{name}_cpu")
-    if dtype.category == dtypes.INTEGER:
-        low, high = low.astype(wide), high.astype(wide)
-    step, index = (
-        ((high - low) / (steps - 1)).astype(wide),
-        np.arange(*check_new_shape((steps,), 8)),
-    )
-    # Each half is measured from its own end, so that both ends are exact.
-    return np.where(
-        index < steps // 2, wide(low) + step * index, wide(high) - step * index[::-1]
-    ), dtype
+    if min(steps, default=0) < 0:
+        message = f"Storage size calculation overflowed with sizes={list(shape)} and strides={list(steps)}"
+        raise mistake(RuntimeError, message)
+    storage = blank((extent(shape, steps, 1),), dtype)
+    return restrided(storage, shape, tuple([step * storage.itemsize for step in steps]))
 
 
-@factory(overloaded=True)
-def linspace(
-    start: Tensor | Number, end: Tensor | Number, steps: int, *, dtype: DType | None = None
+@factory(as_method=True)
+def new_empty_strided(
+    input: Tensor, size: Sequence[int], stride: Sequence[int], *, dtype: DType | None = None
+) -> Any:
+    """`empty_strided` with the dtype of this tensor."""
+    return empty_strided(size, stride, dtype=dtype or input.dtype)
+
+
+@factory(out=False)
+def empty_permuted(
+    size: Sequence[int], physical_layout: Sequence[int], *, dtype: DType | None = None
 ) -> Array:
-    """`steps` evenly spaced values from `start` to `end`, both included."""
-    return cast(*evenly_spaced("linspace", start, end, steps, dtype))
+    """`empty` with its dimensions stored in this order, outermost first."""
+    ndim = len(size)
+    if len(physical_layout) != ndim:
+        message = (
+            "Number of dimensions in size does not match the length of the physical_layout; i.e. "
+            f"len(size) = {ndim} is not equal to len(physical_layout) = {len(physical_layout)}"
+        )
+        raise mistake(RuntimeError, message)
+    for index, dim in enumerate(physical_layout):
+        if not 0 <= dim < ndim:
+            message = f"Dimension out of range (expected to be between 0 and {ndim - 1}, but got {dim} at index {index})."
+            raise mistake(RuntimeError, message, "dim.range", dim=dim, ndim=ndim)
+        if dim in physical_layout[:index]:
+            raise mistake(RuntimeError, "Duplicate dim not allowed", "dim.repeated", dim=dim)
+    return in_order(blank(size, dtype), physical_layout)

@@ -34,6 +34,9 @@ def _log1p(input: Array) -> Any:
 
 
 # fmt: off
+_declare("exp", np.exp, "e raised to each element.", lambda grad, result: grad * conj(result))
+_declare("log", np.log, "The natural logarithm.", lambda grad, input: grad / conj(input))
+_declare("sqrt", np.sqrt, "The square root.", lambda grad, result: grad / (2 * conj(result)))
 _declare("exp2", np.exp2, "2 raised to each element.", lambda grad, result: grad * conj(result) * _LN2)
 _declare("expm1", np.expm1, "`exp(x) - 1`, accurate near zero.", lambda grad, result: grad * (conj(result) + 1))
 _declare("log2", np.log2, "The logarithm to base 2.", lambda grad, input: grad / (conj(input) * _LN2))

@@ -1,4 +1,4 @@
-"""Functions of each element."""
+"""Sign and magnitude, and the three classic activations."""
 
 from __future__ import annotations
 
@@ -7,47 +7,55 @@ from typing import Any
 import numpy as np
 
 from borch._core.dtypes import Array
-from borch._core.elementwise import conj, elementwise, unary
-from borch._core.public import export_methods, special_method
+from borch._core.elementwise import Elementwise, conj, elementwise, unary
+from borch._core.errors import mistake
+from borch._core.public import export_methods, op, special_method
+from borch._core.tensor import Tensor
+from borch._kernels.masks import zeroed
 from borch._ops.arithmetic import zero_gradient
-
-unary(
-    "exp",
-    np.exp,
-    "e raised to each element.",
-    lambda grad, result: grad * conj(result),
-    floating=True,
-)
-unary(
-    "log", np.log, "The natural logarithm.", lambda grad, input: grad / conj(input), floating=True
-)
-unary(
-    "sqrt",
-    np.sqrt,
-    "The square root.",
-    lambda grad, result: grad / (2 * conj(result)),
-    floating=True,
-)
-unary("sin", np.sin, "The sine.", lambda grad, input: grad * conj(input.cos()), floating=True)
-unary("cos", np.cos, "The cosine.", lambda grad, input: grad * -conj(input.sin()), floating=True)
+from borch._ops.selection import where
 
 
 def _sign(input: Array) -> Any:
     if input.dtype.kind == "c":
-        return np.where(input == 0, 0, input / np.abs(input))
+        message = "Unlike NumPy, torch.sign is not intended to support complex numbers. Please use torch.sgn instead."
+        raise mistake(NotImplementedError, message)
     return input if input.dtype.kind == "b" else (input > 0).astype(input.dtype) - (input < 0)
 
 
-unary("sign", _sign, "1, 0 or -1 by each element's sign.", zero_gradient, kinds="bif")
-unary("sgn", _sign, "The sign, or for complex numbers the point on the unit circle.", zero_gradient)
-abs = unary(
-    "abs",
-    np.abs,
-    "The magnitude.",
-    lambda grad, input: grad * input.sgn(),
-    kinds="ifc",
-    aliases=["absolute"],
+def _sgn(input: Array) -> Any:
+    return np.where(input == 0, 0, np.sign(input)) if input.dtype.kind == "c" else _sign(input)
+
+
+def _sgn_derivative(grad: Tensor, input: Tensor, result: Tensor) -> Any:
+    if not input.dtype.is_complex:
+        return zero_gradient(grad)
+    return where(input == 0, 0, (grad - result * result * grad.conj()) / (2 * input.abs()))
+
+
+unary("sign", _sign, "1, 0 or -1 by each element's sign.", zero_gradient, forms={"out": "exact"})
+unary(
+    "sgn", _sgn, "The sign, or for complex numbers the point on the unit circle.", _sgn_derivative,
+    forms={"out": "exact"},
+)  # fmt: skip
+
+_abs = Elementwise(
+    np.abs, "AbsBackward0", name="abs", kinds="ifc", input=lambda grad, input: grad * input.sgn()
 )
+
+
+def _abs_in_place(input: Tensor) -> Tensor:
+    if input.dtype.is_complex:
+        raise mistake(RuntimeError, "In-place abs is not supported for complex tensors.")
+    return _abs.in_place(input)
+
+
+@op(in_place=_abs_in_place, out="cast", aliases=["absolute"])
+def abs(input: Tensor) -> Tensor:
+    """The magnitude."""
+    return _abs.apply(input)
+
+
 special_method(abs, "__abs__")
 
 
@@ -57,16 +65,22 @@ special_method(abs, "__abs__")
     output=lambda grad, upstream, output: conj(grad) * (-2 * conj(output) * upstream),
 )
 def _tanh_backward(upstream: Array, output: Array) -> Any:
-    return upstream * (1 - output * output).conj()
+    slope = 1 - output * output
+    return _scaled(upstream, slope)
+
+
+def _scaled(upstream: Array, slope: Any) -> Any:
+    """The gradient through a slope, which is a temporary that may be overwritten."""
+    if slope.dtype.kind == "c" or slope.shape != upstream.shape:
+        return upstream * slope.conj()
+    slope *= upstream
+    return slope
 
 
 unary(
-    "tanh",
-    np.tanh,
-    "The hyperbolic tangent.",
-    lambda grad, result: _tanh_backward(grad, result),
+    "tanh", np.tanh, "The hyperbolic tangent.", lambda grad, result: _tanh_backward(grad, result),
     floating=True,
-)
+)  # fmt: skip
 
 
 @elementwise(
@@ -75,11 +89,20 @@ unary(
     output=lambda grad, upstream, output: conj(grad) * upstream * (1 - 2 * conj(output)),
 )
 def _sigmoid_backward(upstream: Array, output: Array) -> Any:
-    return upstream * (1 - output).conj() * output.conj()
+    slope = _scaled(upstream, 1 - output)
+    slope *= output.conj()
+    return slope
+
+
+def _sigmoid(input: Array) -> Any:
+    result = np.asarray(-input)
+    np.exp(result, out=result)
+    result += 1
+    return np.divide(1, result, out=result)
 
 
 unary(
-    "sigmoid", lambda input: 1 / (1 + np.exp(-input)), "The logistic function, `1 / (1 + exp(-x))`.",
+    "sigmoid", _sigmoid, "The logistic function, `1 / (1 + exp(-x))`.",
     lambda grad, result: _sigmoid_backward(grad, result), floating=True,
 )  # fmt: skip
 
@@ -90,24 +113,18 @@ unary(
     output=zero_gradient,
 )
 def _relu_backward(upstream: Array, output: Array) -> Any:
-    return np.where(output <= 0, 0, upstream)
+    return zeroed(upstream, output <= 0)
+
+
+def _relu(input: Array) -> Any:
+    if input.dtype.kind == "b":
+        raise mistake(RuntimeError, "Boolean inputs not supported for relu", "dtype.kind", dtype="bool", kinds="if")
+    return np.maximum(input, 0)
 
 
 unary(
-    "relu", lambda input: np.maximum(input, 0), "Replace negative elements by zero.",
-    lambda grad, result: _relu_backward(grad, result), kinds="if", forms={"out": None},
+    "relu", _relu, "Replace negative elements by zero.",
+    lambda grad, result: _relu_backward(grad, result), kinds="bif", forms={"out": None},
 )  # fmt: skip
 
-export_methods(
-    "abs_",
-    "cos_",
-    "exp_",
-    "log_",
-    "neg_",
-    "reciprocal_",
-    "relu_",
-    "sigmoid_",
-    "sin_",
-    "sqrt_",
-    "tanh_",
-)
+export_methods("abs_", "relu_", "sigmoid_", "tanh_")

@@ -14,10 +14,12 @@ from borch._core.mutation import Update, cast
 from borch._core.primitive import CONSTANT
 from borch._core.public import export_methods, function, method, op
 from borch._core.shapes import broadcast_shape, check_output_shape
+from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
+from borch._kernels.masks import select
 
 _where = Elementwise(
-    lambda condition, input, other: np.where(condition, input, other), "WhereBackward0",
+    lambda condition, input, other: select(condition, input, other), "WhereBackward0",
     name="where", widen=False, unpromoted=["condition"], condition=CONSTANT,
     input=lambda grad, condition: _where(condition, grad, 0),
     other=lambda grad, condition: _where(condition, 0, grad),
@@ -32,9 +34,7 @@ def where(
     if input is None and other is None:
         return condition.nonzero(as_tuple=True)
     if input is None or other is None:
-        raise mistake(
-            TypeError, "where() received an invalid combination of arguments - got (Tensor, Tensor)"
-        )
+        raise NoOverload
     if condition.dtype is dtypes.uint8:
         warn("where received a uint8 condition tensor. This behavior is deprecated.", once=True)
     elif condition.dtype is not dtypes.bool_:
@@ -106,14 +106,9 @@ def _clamp(input: Array, min: Array | None, max: Array | None) -> Any:
 
 
 def _inside_bounds(grad: Tensor, input: Tensor, min: Any, max: Any) -> Any:
-    inside = (
-        input <= max
-        if min is None
-        else input >= min
-        if max is None
-        else (input >= min) & (input <= max)
-    )
-    return _where(inside, grad, 0)
+    if min is None or max is None:
+        return _where(input <= max if min is None else input >= min, grad, 0)
+    return _where((input >= min) & (input <= max), grad, 0)
 
 
 def _at_lower_bound(grad: Tensor, input: Tensor, min: Tensor, max: Any) -> Any:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from borch._core import dtypes
 from borch._core.dtypes import FROM_NUMPY, Array, Number
-from borch._core.errors import mistake
+from borch._core.errors import mistake, type_name
 from borch._core.mutation import Update, cast
 from borch._core.public import export_methods, function, method
 from borch._core.shapes import check_output_shape
-from borch._core.tensor import Tensor
+from borch._core.tensor import Tensor, legacy_type_name
 from borch._ops.arithmetic import zero_gradient
+from borch._ops.construction import array_from
 
 
 def _copy(input: Array, src: Array) -> None:
@@ -68,6 +71,41 @@ def fill(input: Tensor, value: Tensor | Number) -> Any:
 def zero_(input: Tensor) -> Tensor:
     """Set every element to zero."""
     return _fill_zero.in_place(input)
+
+
+def _map(name: str, input: Tensor, others: dict[str, Tensor], callable: Any) -> Tensor:
+    for label, other in others.items():
+        if other.dtype is not input.dtype:
+            message = f"{name}: expected {legacy_type_name(input)} for {label} (got {legacy_type_name(other)})"
+            raise mistake(TypeError, message, "dtype.mismatch", dtypes=(input.dtype.name, other.dtype.name))
+    if any(each.requires_grad for each in (input, *others.values())):
+        message = f"Can't call {name}() on Variable that requires grad. Use var.detach().{name}() instead."
+        raise mistake(RuntimeError, message, "autograd.apply")
+    columns = [each.expand_as(input).flatten().tolist() for each in (input, *others.values())]
+    results = list(map(callable, *columns))
+    for result in results:
+        if not isinstance(result, Tensor | Number | np.number | np.bool_):
+            raise mistake(TypeError, f"must be real number, not {type_name(result)}")
+    input._array[...] = array_from(results, input.dtype).reshape(input.shape)
+    return input
+
+
+@method()
+def apply_(input: Tensor, callable: Any) -> Tensor:
+    """Replace each element `x` by `callable(x)`, one at a time and so slowly."""
+    return _map("apply_", input, {}, callable)
+
+
+@method()
+def map_(input: Tensor, other: Tensor, callable: Any) -> Tensor:
+    """`apply_` with a second argument from `other`."""
+    return _map("map_", input, {"'other'": other}, callable)
+
+
+@method()
+def map2_(input: Tensor, x: Tensor, y: Tensor, callable: Any) -> Tensor:
+    """`apply_` with two more arguments, from `x` and `y`."""
+    return _map("map2_", input, {"argument 'x'": x, "argument 'y'": y}, callable)
 
 
 export_methods("fill_", "zero_")

@@ -1,0 +1,131 @@
+"""Evenly spaced values."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from borch._core import dtypes
+from borch._core.dtypes import Array, DType, Number
+from borch._core.errors import mistake, warn
+from borch._core.mutation import cast
+from borch._core.shapes import check_new_shape
+from borch._core.signatures import NoOverload
+from borch._core.tensor import Tensor
+from borch._ops.creation import factory
+
+
+def _check_bounds(start: float, end: float, step: float) -> None:
+    if not (step > 0 or step < 0):
+        problem = "step must be nonzero"
+    elif not (math.isfinite(start) and math.isfinite(end)):
+        problem = f"unsupported range: {start:g} -> {end:g}"
+    elif end < start if step > 0 else end > start:
+        problem = "upper bound and lower bound inconsistent with step sign"
+    else:
+        return
+    raise mistake(RuntimeError, problem, "range.bounds", start=start, end=end, step=step)
+
+
+def _stepped(start: float, step: float, count: float, dtype: DType) -> Array:
+    if not count < 2**63:
+        raise mistake(RuntimeError, "invalid size, possible overflow?")
+    (length,) = check_new_shape((math.ceil(count),), 8)
+    if dtype.category == dtypes.INTEGER:
+        return cast(int(start) + int(step) * np.arange(length, dtype=np.int64), dtype)
+    return cast(start + step * np.arange(length, dtype=np.float64), dtype)
+
+
+@factory(overloaded=True)
+def arange(
+    start: float | None = None,
+    end: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DType | None = None,
+) -> Array:
+    """The values from `start` up to but not including `end`. One argument is the end."""
+    if end is None:
+        start, end = 0, start
+    if end is None:
+        raise NoOverload
+    start = 0 if start is None else start
+    whole = all(isinstance(each, int) for each in (start, end, step))
+    dtype = dtype or (dtypes.int64 if whole else dtypes.get_default_dtype())
+    dtypes.require_kind(dtype, "if", "arange_cpu")
+    _check_bounds(start, end, step)
+    if dtype is not dtypes.int64:
+        return _stepped(start, step, (end - start) / step, dtype)
+    if not int(step):
+        raise mistake(ValueError, "step must be nonzero")
+    return _stepped(start, step, -((int(start) - int(end)) // int(step)), dtype)
+
+
+@factory(name="range")
+def inclusive_range(
+    start: float, end: float, step: float = 1, *, dtype: DType | None = None
+) -> Array:
+    """The values from `start` up to and including `end`. Prefer `arange`."""
+    warn(
+        "torch.range is deprecated and will be removed in a future release because its behavior is "
+        "inconsistent with Python's range builtin. Instead, use torch.arange, which produces values "
+        "in [start, end)."
+    )
+    dtype = dtype or dtypes.get_default_dtype()
+    dtypes.require_kind(dtype, "if", "range_cpu")
+    if dtype.category == dtypes.INTEGER and math.isfinite(start + end + step):
+        start, end, step = int(start), int(end), int(step)
+    _check_bounds(start, end, step)
+    return _stepped(start, step, (end - start) / step // 1 + 1, dtype)
+
+
+def _evenly_spaced(
+    name: str, start: Tensor | Number, end: Tensor | Number, steps: int, dtype: DType | None
+) -> tuple[Array, DType]:
+    """The points of `linspace` in double precision, and the dtype that they are meant for."""
+    for bound in (start, end):
+        if isinstance(bound, Tensor) and bound.ndim:
+            raise mistake(RuntimeError, f"{name} only supports 0-dimensional start and end tensors")
+    first, last = (each.item() if isinstance(each, Tensor) else each for each in (start, end))
+    if steps < 0:
+        raise mistake(RuntimeError, "number of steps must be non-negative")
+    inferred = dtypes.floating(dtypes.common_dtype((first, last)))
+    if dtype is not None and inferred.is_complex and not dtype.is_complex:
+        message = f"torch.{name}(): inferred dtype {inferred.title} can't be safely cast to passed dtype {dtype.title}"
+        raise mistake(RuntimeError, message)
+    dtype = dtype or inferred
+    wide = np.complex128 if dtype.is_complex else np.float64
+    if steps <= 1:
+        return np.full(steps, first, wide), dtype
+    low, high = (dtypes.checked_number(each, dtype) for each in (first, last))
+    dtypes.require_kind(dtype, "ifc", f"{name}_cpu")
+    if dtype.category == dtypes.INTEGER or name == "logspace":
+        low, high = low.astype(wide), high.astype(wide)
+    step = ((high - low) / (steps - 1)).astype(wide)
+    index = np.arange(*check_new_shape((steps,), 8))
+    # Each half is measured from its own end, so that both ends are exact.
+    rising, falling = wide(low) + step * index, wide(high) - step * index[::-1]
+    return np.where(index < steps // 2, rising, falling), dtype
+
+
+@factory(overloaded=True)
+def linspace(
+    start: Tensor | Number, end: Tensor | Number, steps: int, *, dtype: DType | None = None
+) -> Array:
+    """`steps` evenly spaced values from `start` to `end`, both included."""
+    return cast(*_evenly_spaced("linspace", start, end, steps, dtype))
+
+
+@factory(overloaded=True)
+def logspace(
+    start: Tensor | Number,
+    end: Tensor | Number,
+    steps: int,
+    base: float = 10.0,
+    *,
+    dtype: DType | None = None,
+) -> Array:
+    """`base` raised to each of the points of `linspace`."""
+    exponents, dtype = _evenly_spaced("logspace", start, end, steps, dtype)
+    return cast(np.power(float(base), exponents), dtype)
