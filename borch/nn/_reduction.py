@@ -21,6 +21,15 @@ def get_enum(reduction: Any) -> int:
     raise mistake(ValueError, message, "loss.reduction", found=str(reduction))
 
 
+def strict_enum(reduction: Any) -> int:
+    """`get_enum` for the losses that know no older spelling."""
+    if reduction not in tuple(_NUMBERS):
+        raise mistake(
+            ValueError, f"{reduction} is not valid", "loss.reduction", found=str(reduction)
+        )
+    return _NUMBERS[reduction]
+
+
 def chosen(size_average: Any, reduce: Any, reduction: str) -> str:
     """The reduction, unless one of the two flags that came before it is given."""
     if size_average is None and reduce is None:

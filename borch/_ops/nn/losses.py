@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from borch._core.errors import mistake
+import numpy as np
+
+from borch._core.dtypes import INTEGER
+from borch._core.errors import mistake, type_name
 from borch._core.public import function
-from borch._core.tensor import Tensor
+from borch._core.tensor import Tensor, wrap
 from borch._ops.nn._paired_losses import logistic_loss
 from borch._ops.nn.distances import pairwise_distance
-from borch._ops.nn.loss_reduction import NONE, reduced
+from borch._ops.nn.loss_reduction import MEAN, NONE, reduced
 
 
 @function()
@@ -62,15 +66,23 @@ def hinge_embedding_loss(
     return reduced(shortfall.where(target != 1, 0) + input.where(target != -1, 0), reduction)
 
 
+def check_ranking_ranks(
+    input1: Tensor, input2: Tensor, target: Tensor, show: Callable[[Tensor], str], end: str = ""
+) -> None:
+    if not input1.dim() == input2.dim() == target.dim():
+        message = (
+            "margin_ranking_loss : All input tensors should have same dimension but got sizes: "
+            f"input1: {show(input1)}, input2: {show(input2)}, target: {show(target)}{end}"
+        )
+        raise mistake(RuntimeError, message)
+
+
 @function()
 def margin_ranking_loss(
     input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: int = NONE
 ) -> Any:
     """How far `input1` is from leading by `margin` (target 1) or trailing by it (target -1)."""
-    if not input1.ndim == input2.ndim == target.ndim:
-        sizes = f"input1: {list(input1.shape)}, input2: {list(input2.shape)}, target: {list(target.shape)}"
-        message = f"margin_ranking_loss : All input tensors should have same dimension but got sizes: {sizes}"
-        raise mistake(RuntimeError, message)
+    check_ranking_ranks(input1, input2, target, lambda each: f"{list(each.shape)}")
     return reduced((-target * (input1 - input2) + float(margin)).clamp_min(0), reduction)
 
 
@@ -127,3 +139,43 @@ def triplet_margin_loss(
         return pairwise_distance(x1, x2, p, eps)
 
     return reduced(triplet_terms(distance, anchor, positive, negative, margin, swap), reduction)
+
+
+def _counts(name: str, lengths: Tensor | Sequence[int]) -> Any:
+    if not isinstance(lengths, Tensor):
+        return wrap(np.array(lengths, np.int64))
+    if lengths.dtype.category != INTEGER:
+        raise mistake(RuntimeError, f"{name} must be integral")
+    return lengths.reshape(-1).long()
+
+
+@function(overloaded=True)
+def ctc_loss(
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Tensor | Sequence[int],
+    target_lengths: Tensor | Sequence[int],
+    blank: int = 0,
+    reduction: int = NONE,
+    zero_infinity: bool = False,
+) -> Any:
+    """The negative log-likelihood of label sequences, over all their alignments to the steps."""
+    from borch._ops.nn._ctc import sample_losses
+
+    if isinstance(input_lengths, Tensor) != isinstance(target_lengths, Tensor):
+        got = f"Tensor, Tensor, {type_name(input_lengths)}, {type_name(target_lengths)}"
+        message = (
+            f"ctc_loss() received an invalid combination of arguments - got ({got}, int, int, "
+            "bool), but expected one of:\n * both lengths as tensors\n * both as tuples of ints"
+        )
+        raise mistake(TypeError, message)
+    steps, lengths = (
+        _counts("input_lengths", input_lengths),
+        _counts("target_lengths", target_lengths),
+    )
+    batched = log_probs.ndim == 3
+    scores = log_probs if batched else log_probs.unsqueeze(1)
+    losses = sample_losses(scores, targets, steps, lengths, blank, zero_infinity)
+    if reduction == MEAN:
+        return (losses / lengths.clamp_min(1)).mean()
+    return reduced(losses if batched else losses.squeeze(0), reduction)

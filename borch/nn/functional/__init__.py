@@ -9,6 +9,8 @@ from borch.nn.functional._dropout import *
 from borch.nn.functional._embedding import *
 from borch.nn.functional._linear import *
 from borch.nn.functional._loss import *
+from borch.nn.functional._loss_likelihoods import *
+from borch.nn.functional._loss_margins import *
 from borch.nn.functional._normalization import *
 from borch.nn.functional._padding import *
 from borch.nn.functional._pooling import *

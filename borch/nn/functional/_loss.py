@@ -1,4 +1,4 @@
-"""The common losses for classification and regression. The rest are in `_loss_rare`."""
+"""The common losses for classification and regression."""
 
 from __future__ import annotations
 
