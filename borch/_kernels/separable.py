@@ -1,0 +1,114 @@
+"""Sparse linear maps along single axes, of which averaging, resizing and padding are made."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from borch._kernels.indices import as_index
+
+Array = NDArray[Any]
+
+_LONG_SUM = 16
+
+
+class _Term(NamedTuple):
+    """Entries with distinct targets, which one array operation can add."""
+
+    targets: Array | slice
+    sources: Array | slice
+    weights: Array | None
+
+
+def _compact(positions: Array) -> Array | slice:
+    """Evenly rising positions as a slice, which numpy reads without a copy."""
+    step = int(positions[1] - positions[0]) if len(positions) > 1 else 1
+    if step > 0 and (np.diff(positions) == step).all():
+        return slice(int(positions[0]), int(positions[-1]) + 1, step)
+    return positions
+
+
+class AxisMap:
+    """`result[targets] += weights * input[sources]` along one axis, from `size` to `count` elements.
+
+    The three arrays broadcast. Only the listed entries are read, so an infinity stays local.
+    """
+
+    def __init__(
+        self, size: int, count: int, targets: Array, sources: Array, weights: Array | None = None
+    ) -> None:
+        targets, sources = np.broadcast_arrays(targets, sources)
+        order = np.argsort(targets, None, kind="stable")
+        self.size, self.count = size, count
+        self.targets, self.sources = as_index(targets.take(order)), as_index(sources.take(order))
+        self.weights = None if weights is None else weights.take(order)
+        self.tallies = np.bincount(self.targets, minlength=count)
+        self._starts = np.cumsum(self.tallies) - self.tallies
+        self._longest = int(self.tallies.max(initial=0))
+        self._reaches_all = bool(count and self.tallies.all())
+
+    @classmethod
+    def of_ranges(cls, size: int, starts: Array, stops: Array) -> AxisMap:
+        """The sums of the elements from each start to its stop."""
+        lengths = as_index(np.maximum(stops - starts, 0))
+        targets = np.repeat(np.arange(len(lengths)), lengths)
+        shifts = starts - (np.cumsum(lengths) - lengths)
+        return cls(size, len(lengths), targets, np.arange(len(targets)) + shifts[targets])
+
+    @functools.cached_property
+    def transposed(self) -> AxisMap:
+        return AxisMap(self.count, self.size, self.sources, self.targets, self.weights)
+
+    @functools.cached_property
+    def _terms(self) -> list[_Term]:
+        terms = []
+        for rank in range(self._longest):
+            targets = np.flatnonzero(self.tallies > rank)
+            entries = self._starts[targets] + rank
+            weights = None if self.weights is None else self.weights[entries]
+            terms.append(_Term(_compact(targets), _compact(self.sources[entries]), weights))
+        return terms
+
+    def apply(self, array: Array, axis: int) -> Array:
+        """Map `array` along `axis`, which counts from the front. The result is a new array."""
+        before, after = (slice(None),) * axis, (1,) * (array.ndim - axis - 1)
+
+        def read(sources: Array | slice, weights: Array | None) -> Array:
+            if isinstance(sources, slice):
+                part = array[(*before, sources)]
+            else:
+                part = array.take(sources, axis, mode="wrap")  # the mode that checks least
+            if weights is None:
+                return part
+            return part * weights.astype(array.dtype, copy=False).reshape(-1, *after)
+
+        few_repeats = len(self.sources) <= 4 * self.size
+        if self._longest > _LONG_SUM and self._reaches_all and few_repeats:
+            entries = read(_compact(self.sources), self.weights)
+            return np.add.reduceat(entries, self._starts, axis, array.dtype)
+        terms = self._terms
+        if self._reaches_all:
+            result, terms = read(*terms[0][1:]), terms[1:]
+            if result.base is not None:
+                result = result.copy()
+        else:
+            shape = (*array.shape[:axis], self.count, *array.shape[axis + 1 :])
+            result = np.zeros(shape, array.dtype)
+        for targets, sources, weights in terms:
+            result[(*before, targets)] += read(sources, weights)
+        return result
+
+
+def map_axes(array: Array, maps: Sequence[AxisMap]) -> Array:
+    """Apply one map to each of the last axes."""
+    steps = list(enumerate(maps, array.ndim - len(maps)))
+    # The last axis costs most per element, so it goes when the array is smallest.
+    if maps[-1].count > maps[-1].size:
+        steps.reverse()
+    for axis, each in steps:
+        array = each.apply(array, axis)
+    return array

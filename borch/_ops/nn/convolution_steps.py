@@ -1,0 +1,127 @@
+"""The three primitives of convolution, which are each other's derivatives.
+
+Convolution ties images, a weight and features together. Any two of them give the third.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from borch._core.dtypes import FROM_NUMPY, Array, is_half
+from borch._core.primitive import primitive
+from borch._core.shapes import Shape
+from borch._core.tensor import Tensor
+from borch._kernels.convolution import gradients, spread, sweep
+from borch._kernels.patches import Window
+from borch._kernels.sums import total
+from borch._ops.complex_parts import conj
+from borch._ops.nn.images import stored_like
+
+Needs = tuple[bool, ...]
+
+
+def _stored(result: Array, input: Array, weight: Array) -> Array:
+    if result.ndim == 5 and result.dtype != np.float32:  # PyTorch's kernel for these ignores it
+        return result
+    return stored_like(result, result.ndim - 2, input, weight)
+
+
+def _all_but_channels(ndim: int) -> Shape:
+    return (0, *range(2, ndim))
+
+
+def _factors(grad: Array, input: Array, weight: Array) -> tuple[Array, Array, Array]:
+    """The arrays as a backward pass multiplies them: conjugated, and at least single precision."""
+    if grad.dtype.kind == "c":
+        return grad, input.conj(), weight.conj()
+    if is_half(FROM_NUMPY[grad.dtype]):
+        return grad.astype(np.float32), input.astype(np.float32), weight.astype(np.float32)
+    return grad, input, weight
+
+
+def _convolve_backward(
+    grad: Tensor, input: Tensor, weight: Tensor, window: Window, groups: int, needs: Needs
+) -> list[Any]:
+    size = input._array.shape[2:]
+    return [
+        convolve_transposed(grad, conj(weight), None, window, groups, size) if needs[0] else None,
+        correlate(conj(input), grad, window, groups) if needs[1] else None,
+        grad.sum(_all_but_channels(grad.ndim)) if needs[2] else None,
+    ]
+
+
+def _convolve_fast_backward(
+    grad: Array, input: Array, weight: Array, window: Window, groups: int, needs: Needs
+) -> list[Any]:
+    grad, input, weight = _factors(grad, input, weight)
+    of_bias = total(grad, _all_but_channels(grad.ndim)) if needs[2] else None
+    return [*gradients(grad, input, weight, window, groups, needs), of_bias]
+
+
+@primitive(
+    "ConvolutionBackward0",
+    inputs=("input", "weight", "bias"),
+    backward=_convolve_backward,
+    fast_backward=_convolve_fast_backward,
+    widen=True,
+    keep_layout=True,
+)
+def convolve(
+    input: Array, weight: Array, bias: Array | None, window: Window, groups: int, count: Shape
+) -> Array:
+    """The features of a batch of images."""
+    return _stored(sweep(input, window, groups, count, weight, None, bias)[0], input, weight)
+
+
+def _transposed_backward(
+    grad: Tensor, input: Tensor, weight: Tensor, window: Window, groups: int, needs: Needs
+) -> list[Any]:
+    count = input._array.shape[2:]
+    return [
+        convolve(grad, conj(weight), None, window, groups, count) if needs[0] else None,
+        correlate(grad, conj(input), window, groups) if needs[1] else None,
+        grad.sum(_all_but_channels(grad.ndim)) if needs[2] else None,
+    ]
+
+
+def _transposed_fast_backward(
+    grad: Array, input: Array, weight: Array, window: Window, groups: int, needs: Needs
+) -> list[Any]:
+    grad, input, weight = _factors(grad, input, weight)
+    of_bias = total(grad, _all_but_channels(grad.ndim)) if needs[2] else None
+    if not (needs[0] or needs[1]):
+        return [None, None, of_bias]
+    partners = weight if needs[0] else None, input if needs[1] else None
+    return [*sweep(grad, window, groups, input.shape[2:], *partners), of_bias]
+
+
+@primitive(
+    "ConvolutionBackward0",
+    inputs=("input", "weight", "bias"),
+    backward=_transposed_backward,
+    fast_backward=_transposed_fast_backward,
+    widen=True,
+    keep_layout=True,
+)
+def convolve_transposed(
+    input: Array, weight: Array, bias: Array | None, window: Window, groups: int, size: Shape
+) -> Array:
+    """Images of `size`, from a batch of features."""
+    return _stored(spread(input, weight, window, groups, size, bias), input, weight)
+
+
+@primitive(
+    "ConvolutionBackwardBackward0",
+    widen=True,
+    images=lambda grad, images_shape, features, window, groups: convolve_transposed(
+        conj(features), grad, None, window, groups, images_shape[2:]
+    ),
+    features=lambda grad, images, features_shape, window, groups: convolve(
+        conj(images), grad, None, window, groups, features_shape[2:]
+    ),
+)
+def correlate(images: Array, features: Array, window: Window, groups: int) -> Any:
+    """A weight: the sum of the images' patches, each times the feature at its place."""
+    return sweep(images, window, groups, features.shape[2:], None, features)[1]

@@ -1,0 +1,87 @@
+"""What the ops on images share: memory order, per-axis arguments and separable linear maps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from borch._core.dtypes import Array
+from borch._core.errors import mistake
+from borch._core.primitive import Primitive
+from borch._core.shapes import Ints, Shape
+from borch._core.strides import in_order
+from borch._core.tensor import Tensor
+from borch._kernels.separable import AxisMap, map_axes
+
+
+def is_channels_last(array: Array) -> bool:
+    """Whether the strides of a batch of images or volumes rise from channels through to batch."""
+    if array.ndim not in (4, 5) or not array.size or not array.strides[1]:
+        return False
+    least = 0
+    for dim in (1, *range(array.ndim - 1, 1, -1)):
+        if array.strides[dim] < least:
+            return False
+        least = array.strides[dim] * array.shape[dim]
+    return array.strides[0] >= least != array.strides[1]
+
+
+def stored_like(result: Array, rank: int, *sources: Array) -> Array:
+    """Store a batch with `rank` spatial axes channels last if a source is, or else contiguously."""
+    if result.ndim == rank + 2 and any(map(is_channels_last, sources)):
+        return in_order(result, (0, *range(2, result.ndim), 1))
+    return np.ascontiguousarray(result)
+
+
+def per_axis(value: Ints, rank: int) -> Shape:
+    """Repeat a lone number for every axis. The caller checks the length of anything else."""
+    if isinstance(value, int):
+        return (value,) * rank
+    return tuple(value) * rank if len(value) == 1 else tuple(value)
+
+
+def has_elements_per_item(input: Tensor, rank: int) -> bool:
+    """Whether `input` is one image with `rank` spatial axes or a batch, and only a batch is empty."""
+    shape = input._array.shape
+    return len(shape) - rank in (1, 2) and 0 not in shape[-rank - 1 :]
+
+
+def wrong_rank(
+    message: str, input: Tensor, rank: int, kind: type[Exception] = RuntimeError
+) -> Exception:
+    """The error for an input that is not (channel, *size) or (batch, channel, *size)."""
+    return mistake(kind, message, "image.rank", shape=input._array.shape, spatial=rank)
+
+
+def labelled(pattern: str, axes: Sequence[str], values: Sequence[int], between: str = " ") -> str:
+    """List per-axis values for an error line, such as "kH: 2 kW: 3"."""
+    pairs = zip(axes[-len(values) :], values, strict=True)
+    return between.join(pattern.format(*pair) for pair in pairs)
+
+
+def separable_op(grad_fn: str, adjoint_grad_fn: str, *, widen: bool = True) -> Primitive:
+    """Declare `op(input, maps, divisor)`: an `AxisMap` along each last axis, then a division."""
+
+    def mapped(input: Array, maps: Sequence[AxisMap], divisor: Any) -> Array:
+        result = map_axes(input, maps)
+        if divisor is not None and result.dtype.kind == "i":
+            result = (result - np.fmod(result, divisor)) // divisor
+        elif divisor is not None:
+            result /= np.asarray(divisor, result.dtype)
+        return stored_like(result, len(maps), input)
+
+    def mapped_back(input: Array, maps: Sequence[AxisMap], divisor: Any) -> Array:
+        shares = input if divisor is None else input / np.asarray(divisor, input.dtype)
+        return map_axes(shares, [each.transposed for each in maps])
+
+    forward: Primitive = Primitive(
+        mapped, grad_fn, widen=widen, keep_layout=True,
+        input=lambda grad, maps, divisor: adjoint(grad, maps, divisor),
+    )  # fmt: skip
+    adjoint = Primitive(
+        mapped_back, adjoint_grad_fn, widen=widen,
+        input=lambda grad, maps, divisor: forward(grad, maps, divisor),
+    )  # fmt: skip
+    return forward

@@ -1,0 +1,175 @@
+"""Max pooling, with fixed or adaptive windows."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from borch._core import dtypes
+from borch._core.dtypes import Array
+from borch._core.errors import unsupported
+from borch._core.primitive import Primitive, primitive
+from borch._core.public import Public, function
+from borch._core.shapes import Ints, Shape
+from borch._core.state import mode
+from borch._core.tensor import Tensor
+from borch._kernels.maxima import read_positions, window_maxima, write_positions
+from borch._ops.nn.images import per_axis, stored_like
+from borch._ops.nn.pooling_checks import (
+    Settings,
+    bad_argument,
+    check_adaptive,
+    check_line,
+    check_max_pool1d,
+    checked_window,
+    planar_settings,
+)
+
+
+def flat_planes(array: Array, rank: int) -> Array:
+    """Reshape to (plane, area), where the last `rank` axes make up a plane."""
+    return array.reshape(math.prod(array.shape[:-rank]), math.prod(array.shape[-rank:]))
+
+
+@primitive(
+    "MaxPool2DWithIndicesBackwardBackward0",
+    widen=True,
+    values=lambda grad, positions, size: picked(grad, positions, len(size)),
+)
+def returned(values: Array, positions: Array, size: Shape) -> Array:
+    """Planes of `size`, in which each value is added at its position."""
+    flat = flat_planes(values, len(size)), flat_planes(positions, len(size))
+    return write_positions(*flat, math.prod(size), True).reshape(values.shape[: -len(size)] + size)
+
+
+@primitive(
+    "GatherBackward0",
+    input=lambda grad, input_shape, positions, rank: returned(grad, positions, input_shape[-rank:]),
+)
+def picked(input: Array, positions: Array, rank: int) -> Array:
+    """The elements at `positions` within each plane."""
+    flat = flat_planes(input, rank), flat_planes(positions, rank)
+    return read_positions(*flat).reshape(positions.shape)
+
+
+def _to_winners(grad: Tensor, input: Tensor, result: Any, tables: Sequence[Array]) -> Any:
+    """This saves all of `input`, so that a later write to it is an error, as in PyTorch."""
+    return returned(grad, result[1], input._array.shape[-len(tables) :])
+
+
+def _maxima(input: Array, tables: Sequence[Array], locate: bool) -> list[Array | None]:
+    rank = len(tables)
+    planes = input.reshape(math.prod(input.shape[:-rank]), *input.shape[-rank:])
+    shape = (*input.shape[:-rank], *[table.shape[1] for table in tables])
+    return [
+        None if each is None else stored_like(each.reshape(shape), rank, input)
+        for each in window_maxima(planes, tables, locate)
+    ]
+
+
+@functools.cache
+def _maxima_op(grad_fn: str) -> Primitive:
+    options: dict[str, Any] = {"saves_outputs": [1], "widen": True, "keep_layout": True}
+    return Primitive(_maxima, grad_fn, input=_to_winners, **options)
+
+
+@functools.lru_cache(maxsize=128)
+def _sliding_table(count: int, size: int, kernel: int, stride: int, pad: int, gap: int) -> Array:
+    starts = np.arange(count) * stride - pad
+    first = np.where(starts < 0, starts % gap, starts)
+    last = size - 1 - (size - 1 - starts) % gap
+    if (first >= size).any():
+        raise unsupported(
+            "Max pooling with a window that sees only padding",
+            "PyTorch gives it an index outside the input.",
+            "Use a smaller dilation.",
+        )
+    return (starts + np.arange(kernel)[:, None] * gap).clip(first, last)
+
+
+def adaptive_ranges(size: int, count: int) -> tuple[Array, Array]:
+    """Where each of `count` windows that cover `size` elements starts and stops."""
+    edges = np.arange(count + 1, dtype=np.int64) * size
+    return edges[:-1] // max(count, 1), -(-edges[1:] // max(count, 1))
+
+
+@functools.lru_cache(maxsize=128)
+def _adaptive_table(size: int, count: int) -> Array:
+    starts, stops = adaptive_ranges(size, count)
+    taps = np.arange((stops - starts).max(initial=1))
+    return np.minimum(starts + taps[:, None], stops - 1).astype(np.intp)
+
+
+def _needs_positions(input: Tensor, asked: bool) -> bool:
+    return asked or (input.requires_grad and mode.recording)
+
+
+def _as_row(pool: Callable[..., Any], input: Tensor, *args: Any) -> tuple[Any, ...]:
+    """Run a 2-d pooling on a signal, as an image that is one row high."""
+    results = pool(input.unsqueeze(-2), 2, *args)
+    return tuple([None if each is None else each.squeeze(-2) for each in results])
+
+
+def max_pool(input: Tensor, rank: int, settings: Settings, ceil_mode: bool, locate: bool) -> Any:
+    """The maxima and their positions. Without `locate` the positions may be None."""
+    if rank == 1:
+        if not locate:
+            check_max_pool1d(input, settings, ceil_mode)
+            dtypes.require_kind(input.dtype, "f", "max_pool1d_impl")
+            input = input if input.requires_grad else input.contiguous()
+        planar = planar_settings("max_pool1d", input, settings)
+        return _as_row(max_pool, input, planar, ceil_mode, locate)
+    name = f"max_pool{rank}d"
+    window, count = checked_window(name, input, rank, settings, ceil_mode)
+    dtypes.require_kind(input.dtype, "if", name)
+    axes = zip(count, window.axes(input._array.shape[-rank:]), strict=True)
+    tables = [_sliding_table(places, *axis) for places, axis in axes]
+    step = _maxima_op(f"MaxPool{rank}DWithIndicesBackward0")
+    return step(input, tables, _needs_positions(input, locate))
+
+
+def adaptive_max_pool(input: Tensor, rank: int, count: Shape, locate: bool) -> Any:
+    """Like `max_pool`, with the windows that give a result of the size `count`."""
+    name = f"adaptive_max_pool{rank}d"
+    if rank == 1:
+        check_line(name, input, output_size=count)
+        return _as_row(adaptive_max_pool, input, (1, *count), locate)
+    if len(count) != rank:
+        message = f"{name}(): internal error: output_size.size() must be {rank}"
+        raise bad_argument(message, "output_size", count)
+    check_adaptive(name, input, count)
+    dtypes.require_kind(input.dtype, "f", name)
+    tables = list(map(_adaptive_table, input._array.shape[-rank:], count))
+    step = _maxima_op(f"AdaptiveMaxPool{rank}DBackward0")
+    return step(input, tables, _needs_positions(input, locate))
+
+
+def _declare(name: str, rank: int, locate: bool) -> Public:
+    def pool(
+        input: Tensor,
+        kernel_size: Ints,
+        stride: Ints = (),
+        padding: Ints = 0,
+        dilation: Ints = 1,
+        ceil_mode: bool = False,
+    ) -> Any:
+        both = max_pool(input, rank, (kernel_size, stride, padding, dilation), ceil_mode, locate)
+        return both if locate else both[0]
+
+    pool.__doc__ = f"The largest element of each window{', and its index' if locate else ''}."
+    return function(name=name)(pool)
+
+
+for _rank in (1, 2, 3):
+    _declare(f"max_pool{_rank}d", _rank, False)
+_declare("max_pool1d_with_indices", 1, True)
+
+
+@function()
+def adaptive_max_pool1d(input: Tensor, output_size: Ints) -> Any:
+    """The largest element of each of `output_size` windows, and its index."""
+    return adaptive_max_pool(input, 1, per_axis(output_size, 1), True)
