@@ -85,9 +85,7 @@ def permutation(generator: Generator, count: int) -> Array:
     return np.array(order, np.int64)
 
 
-def _in_sequence(
-    generator: Generator, sampler: Callable[..., float], *parameters: Array
-) -> Array:
+def _in_sequence(generator: Generator, sampler: Callable[..., float], *parameters: Array) -> Array:
     draws = rejection.Draws(generator.unit_doubles, generator.spare_normal)
     values = np.fromiter(draws.map(sampler, *[each.tolist() for each in parameters]), np.float64)
     generator.spare_normal = draws.spare_normal

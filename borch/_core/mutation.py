@@ -126,6 +126,8 @@ def store(target: Tensor, values: Tensor) -> None:
 
 def _stand_in(target: Tensor, *, copy: bool) -> Tensor:
     """The target as it was before a write, with its history of that time."""
+    if transforms:  # the levels below may save it too, and know a copy only through an op
+        return target.clone()
     before = wrap(copied(target._array) if copy else target._array)
     before._edge = edge_of(target)
     return before
@@ -184,6 +186,7 @@ def overwrite(
     kwargs: dict[str, Any] | None = None,
     *,
     saves_target: bool = True,
+    repeats_ok: bool = False,
 ) -> Tensor:
     """The in-place form of any op: `target` becomes `compute(target, *args, **kwargs)`."""
     kwargs = kwargs or {}
@@ -191,8 +194,8 @@ def overwrite(
     recorded = mode.recording and any_requires_grad((target, *sources))
     if recorded:
         check_history_writable(target)
-    check_writable(target, sources)
-    before = _stand_in(target, copy=saves_target) if recorded else target
+    check_writable(target, sources, repeats_ok=repeats_ok)
+    before = _stand_in(target, copy=saves_target) if recorded or transforms else target
     result = compute(before, *args, **kwargs)
     if result._array.shape != target._array.shape:
         check_output_shape(target._array.shape, result._array.shape)
@@ -224,7 +227,7 @@ class Update(Primitive):
 
     def in_place(self, target: Tensor, *args: Any) -> Tensor:
         if transforms:
-            return overwrite(target, self, args)
+            return overwrite(target, self, args, repeats_ok=self.repeats_ok)
         recorded = mode.recording and any_requires_grad((target, *args))
         if recorded:
             check_history_writable(target)
@@ -252,7 +255,10 @@ def restructure(target: Tensor, view_of: Callable[[Tensor], Tensor], grad_fn: st
         check_history_writable(target)
     check_writable(target, repeats_ok=True)
     old = edge_of(target) if node_of(target) else None
-    result = view_of(_stand_in(target, copy=False))
+    if transforms and target._view is None:
+        result = view_of(target).clone()
+    else:
+        result = view_of(target if transforms else _stand_in(target, copy=False))
     memory_of(target)
     target._array = result._array
     mark_written(target)

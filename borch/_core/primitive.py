@@ -170,6 +170,33 @@ class Primitive:
         shared = (type(a) is np.ndarray and np.may_share_memory(a, out) for a in arrays)
         return copied(out) if not out.flags.writeable or any(shared) else out
 
+    def input_positions(self, count: int) -> tuple[int, ...]:
+        """Which of `count` arguments are differentiable."""
+        return (*self.inputs, *range(len(self.parameters), count if self.rest_is_input else 0))
+
+    def pull_back(
+        self, grads: Gradients, args: Sequence[Any], result: Any, wanted: Sequence[bool]
+    ) -> list[Any]:
+        """Run the rules now, without a node. `wanted` and the answer have an entry per argument."""
+        positions = self.input_positions(len(args))
+        needs = tuple([wanted[position] for position in positions])
+        grad = grads[0] if self.outputs == 1 else tuple(grads)
+
+        def run(rule: Rule) -> Any:
+            return rule.function(
+                grad, *[_fetch(*source, args, result, needs) for source in rule.sources]
+            )
+
+        found = (
+            run(self.joint)
+            if self.joint
+            else [run(r) if n else None for r, n in zip(self.rules, needs, strict=True)]
+        )
+        by_position = {
+            p: each for p, each, needed in zip(positions, found, needs, strict=False) if needed
+        }
+        return [by_position.get(position) for position in range(len(args))]
+
     def record(self, args: Sequence[Any], result: Any) -> None:
         """Give `result` a history, if any differentiable argument requires grad."""
         if self.grad_fn is None:
@@ -182,11 +209,8 @@ class Primitive:
             if isinstance(value, Tensor) and value.requires_grad:
                 feature = f"The gradient of {self.name} with respect to {self.parameters[position]}"
                 raise unsupported(feature, instead="Pass that argument detached.")
-        positions: Sequence[int] = self.inputs
-        if self.rest_is_input:
-            positions = (*positions, *range(len(self.parameters), len(args)))
         edges: list[Edge | None] = []
-        for position in positions:
+        for position in self.input_positions(len(args)) if self.rest_is_input else self.inputs:
             value = args[position]
             edge = value._edge if isinstance(value, Tensor) else None
             edges.append(edge_of(value) if edge is LOOKUP else edge)
@@ -200,6 +224,19 @@ class Primitive:
         for index, output in enumerate(result[: self.outputs]):
             if output is not None and output.dtype.category >= FLOATING:
                 output._edge = node, index, output._array.shape, output._array.dtype
+
+
+def _fetch(kind: int, position: int, args: Sequence[Any], result: Any, needs: Any) -> Any:
+    """The value of one of a rule's parameters."""
+    if kind == _VALUE:
+        return args[position]
+    if kind == _SHAPE:
+        return args[position]._array.shape if isinstance(args[position], Tensor) else None
+    if kind == _REST:
+        return tuple(args[position:])
+    if kind == _REST_SHAPES:
+        return [each._array.shape for each in args[position:]]
+    return result if kind == _RESULT else needs
 
 
 def _recast(value: Any, old: Any, new: Any) -> Any:
@@ -249,18 +286,13 @@ class PrimitiveNode(Node):
                     self._watched.append((value, version_to_watch(value), None))
                 elif position in self._primitive.inputs and value is not None:
                     self._holds_tensors = True  # PyTorch saves a number operand as a tensor
-            elif kind == _SHAPE:
-                value = args[position]._array.shape if isinstance(args[position], Tensor) else None
             elif kind == _RESULT:
                 value = self._save_result(result) if self._result is None else self._result
-            elif kind == _NEEDS:
-                value = _NEEDS_PLACEHOLDER
-            elif kind == _REST:
-                value = tuple(args[position:])
-                tensors = [each for each in value if isinstance(each, Tensor)]
-                self._watched += [(each, version_to_watch(each), None) for each in tensors]
             else:
-                value = [each._array.shape for each in args[position:]]
+                value = _fetch(kind, position, args, None, _NEEDS_PLACEHOLDER)
+                if kind == _REST:
+                    tensors = [each for each in value if isinstance(each, Tensor)]
+                    self._watched += [(each, version_to_watch(each), None) for each in tensors]
             values.append(value)
         return values
 

@@ -24,7 +24,17 @@ from borch._core.tensor import Tensor
 NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim", "x": "input", "a": "input", "x1": "input", "x2": "other"}  # fmt: skip
 _REJECTED = object()
 _CO_VARARGS, _CO_VARKEYWORDS = 0x04, 0x08
-_HARMLESS: frozenset[Any] = PLAIN_TYPES | {bool, int, float, complex, str, type(None), Size, slice, DType}
+_HARMLESS: frozenset[Any] = PLAIN_TYPES | {
+    bool,
+    int,
+    float,
+    complex,
+    str,
+    type(None),
+    Size,
+    slice,
+    DType,
+}
 
 
 def _number(*kinds: type) -> Callable[[Any], Any]:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import contextvars
 import threading
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from borch._core.primitive import Primitive
-    from borch._core.tensor import Tensor
+    from borch._core.levels import Level
 
 
 class _Mode(threading.local):
@@ -24,16 +23,8 @@ class _Mode(threading.local):
         self.recording = grad_enabled and not inference
 
 
-class Transform(Protocol):
-    """One level of a function transform, such as vmap. The innermost sees every primitive."""
-
-    def apply(self, primitive: Primitive, args: tuple[Any, ...]) -> Any: ...
-
-    def store(self, target: Tensor, values: Tensor) -> None: ...
-
-
 mode = _Mode()
-transforms: list[Transform] = []
+transforms: list[Level] = []  # the open levels of vmap, jvp and their kin, innermost last
 # One entry per open inference_mode block in any thread: testing a list is cheaper than `mode`.
 inference_blocks: list[None] = []
 

@@ -12,7 +12,7 @@ from borch._core.errors import mistake, type_name, warn
 from borch._core.graph import Edge, Hooks, Node, exposed
 from borch._core.hooks import RemovableHandle, add_hook
 from borch._core.shapes import Size, wrap_dim
-from borch._core.state import inference_blocks, mode
+from borch._core.state import inference_blocks, mode, transforms
 from borch._core.strides import address, has_format, strides_of
 
 if TYPE_CHECKING:
@@ -222,6 +222,8 @@ class Tensor:
     @property
     def data(self) -> Tensor:
         """The same elements, hidden from autograd and from its check for in-place writes."""
+        if transforms:
+            return transforms[-1].detach(self)
         alias, memory = wrap(self._array), memory_of(self)
         alias._memory = Memory(memory.root, 0, memory.inference)
         return alias

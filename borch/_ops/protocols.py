@@ -10,10 +10,11 @@ import numpy as np
 from borch._core import dtypes
 from borch._core.dtypes import Array
 from borch._core.errors import mistake, warn
+from borch._core.levels import check_readable
 from borch._core.parameter import PLAIN_TYPES, new_leaf
 from borch._core.printing import tensor_repr
 from borch._core.public import method, special_method
-from borch._core.state import mode
+from borch._core.state import mode, transforms
 from borch._core.tensor import Tensor, wrap
 from borch._ops.slicing import alias
 
@@ -24,12 +25,15 @@ def item(input: Tensor) -> Any:
     if input._array.size != 1:
         message = f"a Tensor with {input._array.size} elements cannot be converted to Scalar"
         raise mistake(RuntimeError, message, "scalar.several", shape=input._array.shape)
+    if transforms:
+        check_readable(input, ".item()")
     return input._array.item()
 
 
 @method()
 def tolist(input: Tensor) -> Any:
     """Return the elements as nested Python lists."""
+    check_readable(input, ".tolist()")
     return input._array.tolist()
 
 
@@ -43,6 +47,7 @@ def numpy(input: Tensor, *, force: bool = False) -> Array:
         raise mistake(RuntimeError, message, "autograd.numpy")
     if input.dtype is dtypes.bfloat16:
         raise mistake(TypeError, "Got unsupported ScalarType BFloat16")
+    check_readable(input, ".numpy()")
     return input._array.view()
 
 
@@ -97,12 +102,16 @@ def __bool__(self: Tensor) -> bool:
         amount = "more than one value" if self._array.size else "no values"
         message = f"Boolean value of Tensor with {amount} is ambiguous"
         raise mistake(RuntimeError, message, "scalar.truth", shape=self._array.shape)
+    check_readable(self, "data-dependent control flow")
     return bool(item(self))
 
 
 @special_method
 def __repr__(self: Tensor) -> str:
-    return tensor_repr(self, "tensor" if type(self) in PLAIN_TYPES else type(self).__name__)
+    shown = transforms[-1].show(self) if transforms else None
+    return shown or tensor_repr(
+        self, "tensor" if type(self) in PLAIN_TYPES else type(self).__name__
+    )
 
 
 @special_method

@@ -11,11 +11,12 @@ import numpy as np
 
 from borch._core.absent import module_getattr
 from borch._core.dtypes import FLOATING
-from borch._core.errors import mistake, type_name, warn
+from borch._core.errors import mistake, type_name, unsupported, warn
 from borch._core.graph import Gradients, Node, next_order
+from borch._core.levels import is_transformed
 from borch._core.mutation import adopt_history, check_history_writable, mark_written
 from borch._core.saved import already_freed, check_unchanged, reconnected, version_to_watch
-from borch._core.state import mode
+from borch._core.state import mode, transforms
 from borch._core.tensor import Tensor, detached, edge_of, wrap
 from borch._core.views import CUSTOM_FUNCTION, tie
 from borch.autograd.grad_mode import no_grad
@@ -213,6 +214,13 @@ class Function:
             if not takes_ctx:
                 bound.apply_defaults()
             args, kwargs = bound.args[takes_ctx:], bound.kwargs
+        if transforms and is_transformed((*args, *kwargs.values())):
+            feature = (
+                f"The custom Function {cls.__name__} under vmap or forward-mode differentiation"
+            )
+            raise unsupported(
+                feature, instead="Write it with tensor ops, or use grad, vjp or jacrev."
+            )
         ctx = cls._backward_cls((*args, *kwargs.values()))
         with no_grad():
             returned = (

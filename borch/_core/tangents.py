@@ -1,0 +1,152 @@
+"""Forward-mode differentiation, derived from the rules for backward.
+
+A rule maps an output's gradient linearly to an input's. Its transpose maps the input's tangent to
+the output's, and autograd can find that transpose. An elementwise rule is its own transpose.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import Any
+
+from borch._core.dtypes import FLOATING
+from borch._core.engine import BackwardPass
+from borch._core.errors import unsupported
+from borch._core.primitive import Primitive
+from borch._core.series import ForwardLevel
+from borch._core.state import mode, transforms
+from borch._core.tensor import Tensor, edge_of
+
+# These are linear in their differentiable inputs together, or in each when the others are fixed.
+LINEAR = {
+    "sum",
+    "mean",
+    "clone",
+    "to_copy",
+    "viewed",
+    "index",
+    "among_zeros",
+    "embedding",
+    "read_window",
+    "scatter_window",
+}
+BILINEAR = {"mm", "mv", "dot", "bmm"}
+
+
+def differentiable_stand_in(tensor: Tensor) -> Tensor:
+    """A new place in the graph with the values of `tensor`, at which a gradient can be taken."""
+    for level in reversed(transforms):
+        if hasattr(level, "lift"):
+            return _tracked(_lifted(level, tensor))
+    return _tracked(tensor)
+
+
+def _lifted(level: Any, tensor: Tensor) -> Tensor:
+    lifted: Tensor = level.lift(tensor)
+    for above in transforms[transforms.index(level) + 1 :]:
+        if lifted is not tensor and (found := above.derivatives(tensor)):  # type: ignore[attr-defined]
+            above.notes.put(lifted, found)
+    return lifted
+
+
+def _tracked(tensor: Tensor) -> Tensor:
+    result: Tensor = (
+        tensor.view(tensor.shape)
+        if tensor.requires_grad and not tensor.is_inference()
+        else tensor.clone()
+    )
+    return result.requires_grad_()
+
+
+def transposed_rules(
+    primitive: Primitive, args: tuple[Any, ...], tangents: list[Any], result: Any
+) -> list[Any]:
+    """The tangent of each output, by differentiating the backward rules in their gradient."""
+    outputs = (result if isinstance(result, tuple) else (result,))[: primitive.outputs]
+    outer = mode.grad_enabled, mode.inference
+    mode.set(True, False)
+    try:
+        probes = [
+            None
+            if each is None or each.dtype.category < FLOATING
+            else differentiable_stand_in(each.new_zeros(each.shape))
+            for each in outputs
+        ]
+        grads = primitive.pull_back(
+            probes, args, result, [tangent is not None for tangent in tangents]
+        )
+        pairs = [
+            (g, t)
+            for g, t in zip(grads, tangents, strict=True)
+            if g is not None and edge_of(g) is not None
+        ]
+        seeds = [
+            t.expand(g.shape) if t.is_complex() <= g.is_complex() else t.real for g, t in pairs
+        ]
+    finally:
+        mode.set(*outer)
+    live = [edge for probe in probes if probe is not None and (edge := edge_of(probe))]
+    walk = BackwardPass(
+        [edge for g, _ in pairs if (edge := edge_of(g))], live, accumulate=False, retain_graph=True
+    )
+    walk.run(seeds, mode.recording)
+    found = iter(walk.gradients_at(live))
+    return [None if probe is None else next(found) for probe in probes]
+
+
+def output_tangents(
+    primitive: Primitive, args: tuple[Any, ...], tangents: list[Any], result: Any
+) -> list[Any]:
+    positions = primitive.input_positions(len(args))
+    for position in primitive.undeclared:
+        if tangents[position] is not None:
+            raise unsupported(
+                f"The derivative of {primitive.name} with respect to {primitive.parameters[position]}"
+            )
+    tangents = [
+        tangent if position in positions else None for position, tangent in enumerate(tangents)
+    ]
+    moving = [position for position in positions if tangents[position] is not None]
+    if not moving or (isinstance(result, Tensor) and result.dtype.category < FLOATING):
+        return []
+    is_real = not any(
+        isinstance(v, complex) or (isinstance(v, Tensor) and v.is_complex())
+        for v in (*args, result)
+    )
+    if primitive.family == "elementwise" and is_real and isinstance(result, Tensor):
+        terms = [
+            primitive.pull_back(
+                [tangents[p].to(result.dtype).expand(result.shape)],
+                args,
+                result,
+                [i == p for i in range(len(args))],
+            )[p]
+            for p in moving
+        ]
+    elif primitive.name in BILINEAR or (primitive.name in LINEAR and len(positions) == 1):
+        terms = [primitive(*args[:p], tangents[p], *args[p + 1 :]) for p in moving]
+    else:
+        return transposed_rules(primitive, args, tangents, result)
+    terms = [term for term in terms if term is not None]
+    return [functools.reduce(operator.add, terms).to(result.dtype)] if terms else []
+
+
+class TangentLevel(ForwardLevel):
+    def tangent(self, value: Any) -> Tensor | None:
+        found = self.derivatives(value)
+        return found[0] if found else None
+
+    def dual(self, primal: Tensor, tangent: Tensor) -> Tensor:
+        """A copy of `primal` that carries `tangent`. Call it with this level closed."""
+        result: Tensor = primal.clone()
+        self.notes.put(result, [tangent.to(primal.dtype).clone()])
+        return result
+
+    def _propagate(
+        self, primitive: Primitive, args: tuple[Any, ...], incoming: list[Any], result: Any
+    ) -> list[Any]:
+        tangents = output_tangents(
+            primitive, args, [each[0] if each else None for each in incoming], result
+        )
+        return [None if tangent is None else [tangent] for tangent in tangents]
