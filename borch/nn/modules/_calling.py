@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from borch._core.errors import mistake, warn
 from borch._core.hooks import HookTable, RemovableHandle
+from borch._core.tensor import Tensor
 from borch.nn.modules._backward_hooks import BackwardHook, Hook, hook_last_step
 from borch.nn.modules._members import Members
+
+# The id of each module that returned lately, with its output's shape. An explanation of an error
+# reads from it how the shape changed from layer to layer.
+finished_calls: deque[tuple[int, tuple[int, ...] | None]] = deque(maxlen=256)
 
 
 def _register(
@@ -176,7 +181,7 @@ class Calling(Members, HookTables):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Run `forward` and the hooks. Every call has this frame, so tracebacks lead to `self`."""
         shared = EVERY_MODULE
-        if not (
+        if (
             self._backward_hooks
             or self._backward_pre_hooks
             or self._forward_hooks
@@ -186,12 +191,15 @@ class Calling(Members, HookTables):
             or shared._forward_hooks
             or shared._forward_pre_hooks
         ):
-            return self.forward(*args, **kwargs)
-        call = _HookedCall(self, args, kwargs)
-        try:
-            return call.run()
-        except Exception:
-            call.run_hooks_after_failure()
-            raise
+            call = _HookedCall(self, args, kwargs)
+            try:
+                result = call.run()
+            except Exception:
+                call.run_hooks_after_failure()
+                raise
+        else:
+            result = self.forward(*args, **kwargs)
+        finished_calls.append((id(self), result._array.shape if type(result) is Tensor else None))
+        return result
 
     _call_impl = _wrapped_call_impl = __call__
