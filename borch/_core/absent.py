@@ -69,11 +69,16 @@ def refusal(name: str, kind: type[BorchError] = BorchError) -> BorchError:
     )
 
 
-def module_getattr(module: str) -> Callable[[str], Any]:
-    """A module's `__getattr__`: it loads submodules on first use and refuses absent names."""
+def module_getattr(module: str, **deferred: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`: it loads submodules on first use and refuses absent names.
+
+    deferred: names to take, on first use, from the given submodules.
+    """
     public = public_name(module)
 
     def lookup(name: str) -> Any:
+        if name in deferred:
+            return getattr(importlib.import_module(f"{module}.{deferred[name]}"), name)
         is_package = "__path__" in vars(sys.modules[module])
         may_be_module = is_package and name.isidentifier() and name[:2] != "__"
         if may_be_module and importlib.util.find_spec(f"{module}.{name}") is not None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from borch._core import anomaly
 from borch._core.dtypes import FROM_NUMPY
 from borch._core.errors import mistake, type_name
 from borch._core.graph import Edge, Gradients, Hooks, Node
@@ -79,6 +80,7 @@ class BackwardPass:
     def run(self, seeds: Sequence[Tensor], create_graph: bool) -> None:
         before = mode.grad_enabled
         mode.set(create_graph, mode.inference)
+        outer, mode.backward_pass = mode.backward_pass, self
         try:
             self.claimed = {id(memory_of(seed)) for seed in seeds}
             self._deliver(None, self.roots, seeds, self.roots)
@@ -88,6 +90,7 @@ class BackwardPass:
                 self._finish_leaf(leaf, grad)
         finally:
             mode.set(before, mode.inference)
+            mode.backward_pass = outer
 
     def gradients_at(self, targets: Sequence[Edge]) -> list[Tensor | None]:
         return [(self.captured or {}).get(_key(edge)) for edge in targets]
@@ -104,11 +107,14 @@ class BackwardPass:
                 return
         if node._is_foreign:
             self.claimed = None
-        if hooks is None:
+        if hooks is None and not anomaly.enabled:
             results = node._backward(grads, wanted)
         else:
+            hooks = node._hook_tables()
             grads = _run_node_hooks(hooks.before, grads)
-            results = node._backward(grads, wanted)
+            results = (anomaly.checked_backward if anomaly.enabled else type(node)._backward)(
+                node, grads, wanted
+            )
             if hooks.after:
                 pairs = enumerate(zip(results, node._edges, strict=True))
                 fitted = [

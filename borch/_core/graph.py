@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
+import sys
 import weakref
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
@@ -25,6 +26,11 @@ Gradients: TypeAlias = "Sequence[Tensor | None]"
 
 # Counts down, so that a min-heap yields the newest node: consumers before their producers.
 next_order = itertools.count(-1, -1).__next__
+
+# Called with every new node.
+node_observers: list[Callable[[Node], None]] = (
+    [teardown.guard] if sys.platform == "emscripten" else []
+)
 
 _QUALIFIED = {"AccumulateGrad", "CopyBackwards", "CopySlices"}
 
@@ -47,13 +53,14 @@ class Node:
     __slots__ = ("__weakref__", "_edges", "_hooks", "_label", "_order", "_output_count", "_relay")
     # Whether `_backward` runs the user's code, which may keep the gradients that it sees.
     _is_foreign = False
+    _relay: teardown.Relay
 
     def __init__(self, label: str, edges: Sequence[Edge | None], output_count: int = 1) -> None:
         self._label, self._edges, self._output_count = label, edges, output_count
         self._order = next_order()
         self._hooks: Hooks | None = None
-        if teardown.IS_NEEDED:
-            self._relay = teardown.relay_for(edges)
+        for observe in node_observers:
+            observe(self)
 
     def _backward(self, grads: Gradients, wanted: Sequence[object]) -> Gradients:
         """Return a gradient or None per edge. Only edges whose `wanted` is true need one."""

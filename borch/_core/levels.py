@@ -58,6 +58,15 @@ class Level:
         finally:
             transforms.remove(self)
 
+    @contextlib.contextmanager
+    def suspended(self) -> Iterator[None]:
+        position = transforms.index(self)
+        del transforms[position]
+        try:
+            yield
+        finally:
+            transforms.insert(position, self)
+
     def _closed(self, work: Any, *args: Any) -> Any:
         transforms.pop()
         try:

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from borch._core import teardown
 from borch._core.dtypes import FLOATING, FROM_NUMPY, Array, is_half
 from borch._core.errors import mistake, unsupported
-from borch._core.graph import Edge, Gradients, Node, next_order
+from borch._core.graph import Edge, Gradients, Node, next_order, node_observers
 from borch._core.saved import already_freed, check_unchanged, reconnected, version_to_watch
 from borch._core.state import mode, quiet, transforms
 from borch._core.strides import copied, is_dense
@@ -260,8 +259,9 @@ class PrimitiveNode(Node):
         # Node.__init__ is spelt out because this runs once per recorded op.
         self._label, self._edges, self._hooks = primitive.grad_fn or "", edges, None
         self._order = next_order()
-        if teardown.IS_NEEDED:
-            self._relay = teardown.relay_for(edges)
+        if node_observers:
+            for observe in node_observers:
+                observe(self)
         self._output_count = min(primitive.outputs, len(result)) if type(result) is tuple else 1
         self._primitive, self._holds_tensors = primitive, False
         self._result: Any = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from borch._core import anomaly
 from borch._core.errors import mistake
 from borch._core.graph import Node, op_label
 from borch._core.tensor import Tensor, detached, edge_of, legacy_type_name, memory_of
@@ -38,12 +39,17 @@ def _overwritten(node: Node, tensor: Tensor, expected: int, output: int | None) 
     origin = ""
     if source is not None and isinstance(source[0], Node):
         origin = f", which is output {source[1]} of {op_label(source[0])},"
+    hint = (
+        "the backtrace further above shows the operation that failed to compute its gradient. The "
+        "variable in question was changed in there or anywhere later. Good luck!"
+        if anomaly.enabled
+        else "enable anomaly detection to find the operation that failed to compute its gradient, "
+        "with torch.autograd.set_detect_anomaly(True, check_nan=False)."
+    )
     message = (
         "one of the variables needed for gradient computation has been modified by an inplace "
         f"operation: [{legacy_type_name(tensor)} {list(tensor.shape)}]{origin} is at version "
-        f"{tensor._version}; expected version {expected} instead. Hint: enable anomaly detection "
-        "to find the operation that failed to compute its gradient, with "
-        "torch.autograd.set_detect_anomaly(True, check_nan=False)."
+        f"{tensor._version}; expected version {expected} instead. Hint: {hint}"
     )
     owner = tensor if tensor._view is None else tensor._view.base
     return mistake(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
+    from borch._core.engine import BackwardPass
     from borch._core.levels import Level
 
 
@@ -17,6 +18,7 @@ class _Mode(threading.local):
     inference = False
     recording = True  # grad_enabled and not inference, kept ready for the hot path
     overrides_enabled = True
+    backward_pass: BackwardPass | None = None
 
     def set(self, grad_enabled: bool, inference: bool) -> None:
         self.grad_enabled, self.inference = grad_enabled, inference

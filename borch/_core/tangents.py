@@ -12,7 +12,7 @@ from typing import Any
 
 from borch._core.dtypes import FLOATING
 from borch._core.engine import BackwardPass
-from borch._core.errors import unsupported
+from borch._core.errors import mistake, unsupported
 from borch._core.primitive import Primitive
 from borch._core.series import ForwardLevel
 from borch._core.state import mode, transforms
@@ -139,6 +139,18 @@ class TangentLevel(ForwardLevel):
 
     def dual(self, primal: Tensor, tangent: Tensor) -> Tensor:
         """A copy of `primal` that carries `tangent`. Call it with this level closed."""
+        for name, value in (("primal", primal), ("tangent", tangent)):
+            if value.dtype.category < FLOATING:
+                raise mistake(
+                    ValueError,
+                    f"Expected {name} to be floating point or complex, but got: {value.dtype}",
+                )
+        if primal.shape != tangent.shape:
+            message = (
+                "Trying to set a forward gradient that has a different size than that of the original Tensor, this is not "
+                f"supported. Tensor is of size {list(primal.shape)} while the given forward gradient is of size {list(tangent.shape)}."
+            )
+            raise mistake(RuntimeError, message)
         result: Tensor = primal.clone()
         self.notes.put(result, [tangent.to(primal.dtype).clone()])
         return result

@@ -7,15 +7,13 @@ in 32 nodes hands its inputs to a queue when it dies, and the next recorded op e
 
 from __future__ import annotations
 
-import sys
-from typing import Any
+import functools
+from typing import TYPE_CHECKING, Any
 
-IS_NEEDED = sys.platform == "emscripten"
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
-if IS_NEEDED:
-    import random
-
-    _draw = random.Random(0).getrandbits
+    from borch._core.graph import Node
 
 _queue: list[Any] = []
 
@@ -30,8 +28,15 @@ class Relay:
         queue.append(self.edges)
 
 
-def relay_for(edges: Any) -> Relay | None:
-    """What a new node with these edges must hold."""
+@functools.cache
+def _random_bits() -> Callable[[int], int]:
+    import random
+
+    return random.Random(0).getrandbits
+
+
+def guard(node: Node) -> None:
     while _queue:
         _queue.pop()
-    return None if _draw(5) else Relay(edges)
+    if not _random_bits()(5):
+        node._relay = Relay(node._edges)

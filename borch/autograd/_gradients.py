@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from borch._core.engine import BackwardPass
-from borch._core.errors import mistake, type_name, unsupported, warn
+from borch._core.errors import mistake, type_name, warn
 from borch._core.graph import Edge
 from borch._core.public import special_method
 from borch._core.tensor import Tensor, edge_of, wrap
@@ -143,6 +143,23 @@ _backward_method.__name__ = _backward_method.__qualname__ = "backward"
 special_method(_backward_method)
 
 
+def _for_each_seed(differentiate: Callable[[Any], Any], batches: OptionalTensors) -> Any:
+    from borch.func import vmap
+
+    if batches is None:
+        raise mistake(
+            RuntimeError, "is_grads_batched=True needs grad_outputs with a batch dimension."
+        )
+    found: list[Any] = []
+
+    def used(seeds: Any) -> list[Tensor]:
+        found.extend(differentiate(seeds))
+        return [each for each in found if each is not None]
+
+    results = iter(vmap(used)(_as_tuple(batches)))
+    return tuple([None if each is None else next(results) for each in found])
+
+
 def grad(
     outputs: Tensors,
     inputs: Tensors | Mapping[str, Tensor],
@@ -155,10 +172,6 @@ def grad(
     materialize_grads: bool = False,
 ) -> Any:
     """Return the gradients of `outputs` with respect to `inputs`, leaving every `grad` alone."""
-    if is_grads_batched:
-        raise unsupported(
-            "autograd.grad(is_grads_batched=True)", instead="Call it once per gradient."
-        )
     if materialize_grads and allow_unused is False:
         message = "Expected allow_unused to be True or not passed when materialize_grads=True, but got: allow_unused=False."
         raise mistake(ValueError, message)
@@ -167,6 +180,9 @@ def grad(
             "only_inputs argument is deprecated and is ignored now (defaults to True).",
             FutureWarning,
         )
+    if is_grads_batched:
+        options = (retain_graph, create_graph, True, allow_unused, False, materialize_grads)
+        return _for_each_seed(lambda seeds: grad(outputs, inputs, seeds, *options), grad_outputs)
     chosen = _as_tuple(inputs.values() if isinstance(inputs, Mapping) else inputs)
     roots, seeds = _roots_and_seeds(outputs, grad_outputs)
     targets = _targets(chosen, "grad")
