@@ -14,9 +14,18 @@ from borch._core.outputs import result_type
 from borch._core.primitive import Primitive, primitive
 from borch._core.public import op
 from borch._core.shapes import Ints, Shape, wrap_dim
+from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
 from borch._kernels.indices import as_index
-from borch._ops.reductions import Dims, Reduction, reduced_dims, with_kept_dims
+from borch._ops.reductions import (
+    OMITTED,
+    Dims,
+    Reduction,
+    count_along,
+    is_overall,
+    reduced_dims,
+    with_kept_dims,
+)
 from borch._ops.selection import where
 
 
@@ -59,13 +68,19 @@ def check_not_empty(name: str, input: Tensor, dims: Dims | None) -> None:
             )
 
 
+def _reject_unordered(name: str, input: Tensor, kinds: str) -> None:
+    if "bifc"[input.dtype.category] not in kinds:
+        message = f"{name}(): does not support {'complex' if input.is_complex() else 'bool'} input"
+        raise mistake(RuntimeError, message, "dtype.kind", dtype=input.dtype.name, kinds=kinds)
+
+
 def _share_among_ties(grad: Tensor, input: Tensor, result: Tensor, dims: Dims) -> Any:
     best = with_kept_dims(result, input.shape, dims)
     tied = input == best
     return with_kept_dims(grad, input.shape, dims) / tied.sum(dims, keepdim=True) * tied
 
 
-def _share_among_ties_or_nans(grad: Tensor, input: Tensor, result: Tensor) -> Any:
+def share_among_ties_or_nans(grad: Tensor, input: Tensor, result: Tensor) -> Any:
     tied = (input == result) | (input.isnan() & result.isnan())
     return where(tied, grad / tied.sum(), 0)
 
@@ -109,7 +124,7 @@ def _declare(name: str, combine: Any, locate: Any, pairwise: Any, adjective: str
         return values(input, (dim,) if input.ndim else (), keepdim), positions(input, dim, keepdim)
 
     title = name.title()
-    overall = Reduction(values, f"{title}Backward1", input=_share_among_ties_or_nans)
+    overall = Reduction(values, f"{title}Backward1", input=share_among_ties_or_nans)
     along = Reduction(values, f"A{name}Backward0", input=_share_among_ties)
     located = Primitive(positions)
     with_positions = Primitive(
@@ -121,16 +136,21 @@ def _declare(name: str, combine: Any, locate: Any, pairwise: Any, adjective: str
 
     def extreme(
         input: Tensor,
-        dim: Tensor | int | None = None,
+        dim: Tensor | int = OMITTED,
         keepdim: bool = False,
         *,
         other: Tensor | None = None,
     ) -> Any:
         if other is not None or isinstance(dim, Tensor):
+            if keepdim or (other is not None and dim is not OMITTED):
+                raise NoOverload
             return pairwise(input, dim if other is None else other)
-        check_not_empty(name, input, None if dim is None else reduced_dims(dim, input.ndim))
-        if dim is None:
+        if is_overall(dim, keepdim):
+            check_not_empty(name, input, None)
+            dtypes.require_kind(input.dtype, "bif", f"{name}_all")
             return overall(input, reduced_dims(None, input.ndim), False)
+        check_not_empty(name, input, reduced_dims(dim, input.ndim))
+        _reject_unordered(name, input, "bif")
         return result(with_positions(input, wrap_dim(dim, input.ndim), keepdim))
 
     def extreme_values(input: Tensor, dim: Ints | None = (), keepdim: bool = False) -> Any:
@@ -139,15 +159,7 @@ def _declare(name: str, combine: Any, locate: Any, pairwise: Any, adjective: str
         return along(input, dims, keepdim)
 
     def extreme_positions(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
-        if input.dtype is dtypes.bool_ or input.dtype.is_complex:
-            kind = "bool" if input.dtype is dtypes.bool_ else "complex"
-            raise mistake(
-                RuntimeError,
-                f"arg{name}(): does not support {kind} input",
-                "dtype.kind",
-                dtype=input.dtype.name,
-                kinds="if",
-            )
+        _reject_unordered(f"arg{name}", input, "if")
         check_not_empty(f"arg{name}", input, None if dim is None else reduced_dims(dim, input.ndim))
         return located(input, None if dim is None else wrap_dim(dim, input.ndim), keepdim)
 
@@ -165,3 +177,19 @@ def _declare(name: str, combine: Any, locate: Any, pairwise: Any, adjective: str
 
 _declare("max", np.maximum, np.argmax, maximum, "largest")
 _declare("min", np.minimum, np.argmin, minimum, "smallest")
+
+_MinMax = result_type("aminmax", "min", "max")
+
+
+@op(out="exact", grad_fn="AminmaxBackward0")
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> Any:
+    """The smallest and the largest element, overall or along `dim`."""
+    dims = reduced_dims(dim, input.ndim)
+    if dim is None and not input.numel():
+        message = "aminmax(): cannot compute aminmax over an empty dimension as the operation has no identity."
+        raise mistake(RuntimeError, message, "reduce.empty")
+    if not count_along(input.shape, dims):
+        message = f"aminmax: Expected reduction dim {dims[0]} to have non-zero size."
+        raise mistake(IndexError, message, "reduce.empty")
+    dtypes.require_kind(input.dtype, "bif", "aminmax_cpu")
+    return _MinMax((input.amin(dims, keepdim), input.amax(dims, keepdim)))

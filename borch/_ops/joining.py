@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from borch._core.device import MemoryFormat, channels_last, channels_last_3d, contiguous_format
 from borch._core.dtypes import Array, promote_types
 from borch._core.errors import mistake
 from borch._core.primitive import primitive
 from borch._core.public import function
 from borch._core.shapes import Shape, wrap_dim
+from borch._core.strides import format_order, in_order
 from borch._core.tensor import Tensor
 from borch._ops.conversion import converted
 
@@ -24,7 +26,8 @@ def _promoted(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
     found = {tensor.dtype for tensor in tensors}
     if len(found) == 1:
         return tensors
-    return [converted(tensor, functools.reduce(promote_types, found)) for tensor in tensors]
+    dtype = functools.reduce(promote_types, found)
+    return [converted(tensor, dtype) for tensor in tensors]
 
 
 def _cat_backward(
@@ -43,9 +46,25 @@ def _cat_backward(
     ]
 
 
-@primitive("CatBackward0", inputs=["tensors"], backward=_cat_backward)
+def suggested_format(array: Array) -> MemoryFormat:
+    """The memory format that the strides follow, gaps aside. In doubt, it is contiguous."""
+    if array.ndim not in (4, 5) or not array.size or not array.strides[1]:
+        return contiguous_format
+    reach = 0
+    for dim in (1, *range(array.ndim - 1, 1, -1), 0):
+        if array.strides[dim] < reach or (dim == 0 and reach == array.strides[1]):
+            return contiguous_format
+        reach = array.strides[dim] * array.shape[dim]
+    return channels_last if array.ndim == 4 else channels_last_3d
+
+
+@primitive("CatBackward0", inputs=["tensors"], backward=_cat_backward, keep_layout=True)
 def _cat(dim: int, *tensors: Array) -> Array:
-    return np.concatenate([each for each in tensors if each.shape != _SKIPPED] or tensors, dim)
+    joined = np.concatenate([each for each in tensors if each.shape != _SKIPPED] or tensors, dim)
+    shared = suggested_format(tensors[0])
+    if shared is contiguous_format or any(suggested_format(each) is not shared for each in tensors):
+        return np.ascontiguousarray(joined)
+    return in_order(joined, format_order(shared, joined.ndim))
 
 
 @function(out="cast", aliases=["concat", "concatenate"])

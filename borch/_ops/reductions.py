@@ -13,12 +13,15 @@ from borch._core.errors import mistake
 from borch._core.primitive import Primitive
 from borch._core.public import method, op, special_method
 from borch._core.shapes import Ints, Shape, expands_to, unpack_ints, wrap_dims
+from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
 from borch._kernels.sums import total
 from borch._ops.conversion import converted
 from borch._ops.reshaping import expanded, reshaped
 
 Dims = tuple[int, ...]
+
+OMITTED: Any = ...  # the default of a `dim` for which PyTorch tells None from no argument
 
 
 class Reduction(Primitive):
@@ -28,11 +31,18 @@ class Reduction(Primitive):
 
 
 def reduced_dims(dim: Ints | None, ndim: int) -> Dims:
-    """The sorted dimensions to reduce. None and () mean all, and a 0-dim tensor has none."""
-    if dim is None or dim == ():
+    """The sorted dimensions to reduce. None, () and no argument mean all, and a 0-dim tensor has none."""
+    if dim is None or dim is OMITTED or dim == ():
         return tuple(range(ndim))
     dims = wrap_dims(dim, ndim)
     return tuple(sorted(dims)) if ndim else ()
+
+
+def is_overall(dim: Any, keepdim: bool) -> bool:
+    """Whether `dim` is omitted, which rules out `keepdim`."""
+    if dim is OMITTED and keepdim:
+        raise NoOverload
+    return dim is OMITTED
 
 
 def count_along(shape: Shape, dims: Dims) -> int:
@@ -68,10 +78,10 @@ def accumulation_dtype(input: Tensor, dtype: DType | None) -> DType:
 
 @op(out="dtype", overloaded=True)
 def sum(
-    input: Tensor, dim: Ints | None = None, keepdim: bool = False, *, dtype: DType | None = None
+    input: Tensor, dim: Ints | None = OMITTED, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Any:
     """Add up all the elements, or those along `dim`."""
-    step = _sum_all if dim is None and not keepdim else _sum_along
+    step = _sum_all if is_overall(dim, keepdim) else _sum_along
     return step(
         converted(input, accumulation_dtype(input, dtype)), reduced_dims(dim, input.ndim), keepdim
     )
@@ -122,7 +132,7 @@ _mean_all, _mean_along = (
 
 @op(out="dtype", overloaded=True)
 def mean(
-    input: Tensor, dim: Ints | None = None, keepdim: bool = False, *, dtype: DType | None = None
+    input: Tensor, dim: Ints | None = OMITTED, keepdim: bool = False, *, dtype: DType | None = None
 ) -> Any:
     """Average all the elements, or those along `dim`."""
     found = dtype or input.dtype
@@ -132,7 +142,7 @@ def mean(
             f"either a floating point or complex dtype. Got: {found.title}"
         )
         raise mistake(RuntimeError, message, "dtype.kind", dtype=found.name, kinds="fc")
-    step = _mean_all if dim is None and not keepdim else _mean_along
+    step = _mean_all if is_overall(dim, keepdim) else _mean_along
     return step(converted(input, dtype), reduced_dims(dim, input._array.ndim), keepdim)
 
 

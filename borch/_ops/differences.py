@@ -1,0 +1,175 @@
+"""Derivatives and integrals of sampled values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from borch._core import dtypes
+from borch._core.dtypes import Number
+from borch._core.errors import mistake
+from borch._core.public import function, named_step, op
+from borch._core.shapes import Ints, wrap_dim, wrap_dims
+from borch._core.signatures import NoOverload
+from borch._core.tensor import Tensor
+from borch._ops.conversion import converted
+from borch._ops.joining import cat
+from borch._ops.slicing import sliced
+
+
+def _neighbours(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    """The earlier and the later of each adjacent pair."""
+    return sliced(input, dim, slice(-1)), sliced(input, dim, slice(1, None))
+
+
+def _check_extension(input: Tensor, extension: Tensor, dim: int) -> None:
+    if extension.ndim != input.ndim:
+        raise mistake(
+            RuntimeError, "diff expects prepend or append to be the same dimension as input"
+        )
+    for axis, (own, found) in enumerate(zip(input.shape, extension.shape, strict=True)):
+        if axis != dim and own != found:
+            message = (
+                "diff expects the shape of tensor to prepend or append to match that of input except along "
+                f"the differencing dimension; input.size({axis}) = {own}, but got tensor.size({axis}) = {found}"
+            )
+            raise mistake(RuntimeError, message)
+
+
+@op(out="cast")
+def diff(
+    input: Tensor,
+    n: int = 1,
+    dim: int = -1,
+    prepend: Tensor | None = None,
+    append: Tensor | None = None,
+) -> Tensor:
+    """The differences between neighbours along `dim`, taken `n` times."""
+    if not input.ndim:
+        raise mistake(RuntimeError, "diff expects input to be at least one-dimensional")
+    if n < 0:
+        raise mistake(RuntimeError, f"order must be non-negative but got {n}")
+    dim = wrap_dim(dim, input.ndim)
+    parts = [each for each in (prepend, input, append) if each is not None]
+    for part in parts:
+        _check_extension(input, part, dim)
+    result = cat(parts, dim) if n and len(parts) > 1 else input
+    if not n or not result.size(dim):
+        return result.clone()
+    for _ in range(min(n, result.size(dim))):
+        earlier, later = _neighbours(result, dim)
+        result = later ^ earlier if result.dtype is dtypes.bool_ else later - earlier
+    return result
+
+
+def _along(vector: Tensor, dim: int, ndim: int) -> Tensor:
+    return vector.reshape(len(vector), *[1] * (ndim - 1 - dim))
+
+
+def _slope(input: Tensor, spacing: Tensor | Number, dim: int, edge_order: int) -> Tensor:
+    """Differentiate the parabola through each three neighbours, by blending two secants."""
+    lean: Any = 0.5
+    if isinstance(spacing, Tensor) and spacing.ndim:
+        spacing = _along(spacing.diff(), dim, input.ndim)
+        before, after = _neighbours(spacing, 0)
+        lean = before / (before + after)
+    secants = input.diff(dim=dim) / spacing
+    earlier, later = _neighbours(secants, dim)
+    first, last = secants.narrow(dim, 0, 1), secants.narrow(dim, -1, 1)
+    if edge_order == 2:
+        first = first - ((later - earlier) * lean).narrow(dim, 0, 1)
+        last = last + ((later - earlier) * (1 - lean)).narrow(dim, -1, 1)
+    return cat([first, earlier * (1 - lean) + later * lean, last], dim)
+
+
+def _spacings(spacing: Any, dim: Ints | None, count: int) -> Sequence[Tensor | Number]:
+    """One spacing for each of the `count` dimensions."""
+    if not isinstance(spacing, list | tuple):
+        if not isinstance(spacing, Number | Tensor | None) or getattr(spacing, "ndim", 0):
+            raise NoOverload
+        return [1 if spacing is None else spacing] * count
+    if len(spacing) != count and dim is None:
+        problem = (
+            f"spacing to be unspecified, a scalar, or a list of length equal to 'self.dim() = {count}', "
+            f"since dim argument was not given, but got a list of length {len(spacing)}"
+        )
+    elif len(spacing) != count:
+        problem = (
+            "spacing to be unspecified, a scalar or it's spacing and dim arguments to have the same length, "
+            f"but got a spacing argument of length {len(spacing)} and a dim argument of length {count}."
+        )
+    elif (rank := max([getattr(each, "ndim", 0) for each in spacing], default=0)) > 1:
+        problem = f"each element of spacing to have one dimension, but got an element with {rank} dimensions!"
+    else:
+        return spacing
+    raise mistake(RuntimeError, f"torch.gradient expected {problem}")
+
+
+@function(overloaded=True)
+def gradient(
+    input: Tensor, *, spacing: Any = None, dim: Ints | None = None, edge_order: int = 1
+) -> tuple[Tensor, ...]:
+    """Estimate the derivative along each dimension, given steps or coordinates as `spacing`."""
+    if input.dtype is dtypes.uint8:
+        raise mistake(RuntimeError, "torch.gradient does not support uint8 input.")
+    dims = range(input.ndim) if dim is None else wrap_dims(dim, input.ndim)
+    spacings = _spacings(spacing, dim, len(dims))
+    if edge_order not in (1, 2):
+        raise mistake(RuntimeError, "torch.gradient only supports edge_order=1 and edge_order=2.")
+    if any(input.size(each) <= edge_order for each in dims):
+        raise mistake(
+            RuntimeError, "torch.gradient expected each dimension size to be at least edge_order+1"
+        )
+    dtypes.require_kind(input.dtype, "ifc", "gradient")
+    pairs = zip(spacings, dims, strict=True)
+    return tuple([_slope(input, step, each, edge_order) for step, each in pairs])
+
+
+def _doubled_areas(name: str, y: Tensor, x: Tensor | None, dx: Number | None, dim: int) -> Tensor:
+    if x is not None and dx is not None:
+        raise NoOverload
+    if y.dtype is dtypes.bool_ or (x is not None and x.dtype is dtypes.bool_):
+        subject = "`y`" if x is None else "`x` or `y`"
+        raise mistake(
+            RuntimeError, f"{name}: received a bool input for {subject}, but bool is not supported"
+        )
+    if isinstance(dx, complex | bool):
+        raise mistake(RuntimeError, f"{name}: Currently, we only support dx as a real number.")
+    if x is None:
+        earlier, later = _neighbours(converted(y, dtypes.floating(y.dtype)), dim)
+        return (earlier + later) * (1 if dx is None else dx)
+    if x.ndim == 1:
+        if len(x) != y.size(dim):
+            raise mistake(
+                RuntimeError, f"{name}: There must be one `x` value for each sample point"
+            )
+        x = _along(x, dim, y.ndim)
+    left, right = _neighbours(x.reshape(*[1] * (y.ndim - x.ndim), *x.shape or [1]), dim)
+    earlier, later = _neighbours(y, dim)
+    return (earlier + later) * (right - left)
+
+
+def _halved(total: Tensor, grad_fn: str) -> Tensor:
+    return named_step(lambda: total / 2, grad_fn)()
+
+
+@function(aliases=["trapz"], overloaded=True)
+def trapezoid(
+    y: Tensor, x: Tensor | None = None, *, dx: Number | None = None, dim: int = -1
+) -> Tensor:
+    """Integrate along `dim` by the trapezoidal rule, at the points `x` or in steps of `dx`."""
+    dim = wrap_dim(dim, y.ndim, scalar_ok=False)
+    if not y.size(dim):
+        return y.new_zeros(y.shape[:dim] + y.shape[dim + 1 :])
+    total = _doubled_areas("trapezoid", y, x, dx, dim).sum(dim)
+    return _halved(total, "MulBackward1" if x is None else "DivBackward1")
+
+
+@function(overloaded=True)
+def cumulative_trapezoid(
+    y: Tensor, x: Tensor | None = None, *, dx: Number | None = None, dim: int = -1
+) -> Tensor:
+    """The running integrals along `dim`, by the rule of `trapezoid`."""
+    dim = wrap_dim(dim, y.ndim, scalar_ok=False)
+    totals = _doubled_areas("cumulative_trapezoid", y, x, dx, dim).cumsum(dim)
+    return _halved(totals, "CumsumBackward0" if x is None else "DivBackward1")
