@@ -18,6 +18,7 @@ from borch._core.public import FUNCTIONS as _FUNCTIONS
 from borch._core.shapes import Size
 from borch._core.tensor import Tensor
 from borch._shim import install
+from borch.autograd.anomaly_mode import is_anomaly_check_nan_enabled, is_anomaly_enabled
 from borch.autograd.grad_mode import (
     enable_grad,
     inference_mode,
@@ -34,7 +35,7 @@ from borch.version import __version__
 
 e, pi, inf, nan, newaxis = _math.e, _math.pi, _math.inf, _math.nan, None
 
-__getattr__ = _absent.module_getattr(__name__)
+__getattr__ = _absent.module_getattr(__name__, vmap="func")
 _absent.mark_absent_members(Tensor, "torch.Tensor")
 globals().update(
     _FUNCTIONS | _dtypes.BY_NAME | _dtypes.ALIASES | _device.CONSTANTS | _STORAGE_TYPES

@@ -1,0 +1,332 @@
+"""Derivatives of functions: `grad`, `vjp`, `jvp` and the Jacobians built on them."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from borch import autograd
+from borch._core.errors import mistake
+from borch._core.graph import Node
+from borch._core.state import mode, transforms
+from borch._core.tangents import TangentLevel, differentiable_stand_in
+from borch._core.tensor import Tensor, detached, edge_of, wrap
+from borch.func._vmap import vmap
+from borch.utils._pytree import tree_flatten, tree_leaves, tree_map, tree_unflatten
+
+Function = Callable[..., Any]
+Argnums = int | tuple[int, ...]
+
+
+def _depends_on_others(values: Sequence[Any], own: Sequence[Tensor]) -> bool:
+    """Whether the graph behind `values` reaches a leaf that is not among `own`."""
+    seen = {id(tensor) for tensor in own}
+    stack = [edge[0] for value in values if isinstance(value, Tensor) and (edge := edge_of(value))]
+    while stack:
+        holder = stack.pop()
+        if id(holder) not in seen:
+            if not isinstance(holder, Node):
+                return True
+            seen.add(id(holder))
+            stack += [edge[0] for edge in holder._edges if edge]
+    return False
+
+
+def _without_history(value: Any) -> Any:
+    if not isinstance(value, Tensor) or not value.requires_grad:
+        return value
+    return detached(value if value._view is None else value.clone())
+
+
+def _split_aux(caller: str, returned: Any, has_aux: bool) -> tuple[Any, Any]:
+    if has_aux and not (isinstance(returned, tuple) and len(returned) == 2):
+        raise mistake(
+            RuntimeError,
+            f"{caller}: output of function f should be a tuple: (output, aux) if has_aux is True",
+        )
+    return returned if has_aux else (returned, None)
+
+
+def _output_tensors(caller: str, output: Any) -> tuple[list[Tensor], Any]:
+    leaves, spec = tree_flatten(output)
+    if not leaves:
+        raise mistake(
+            RuntimeError,
+            f"{caller}: Expected f to be a function that has non-empty output (got output = {output})",
+        )
+    for leaf in leaves:
+        if not isinstance(leaf, Tensor):
+            raise mistake(
+                RuntimeError,
+                f"{caller}: expected f(*primals) to return only tensors, got unsupported type {type(leaf)}",
+            )
+    return leaves, spec
+
+
+class _Recording:
+    """One call of a function on fresh inputs, ready to be run backward."""
+
+    def __init__(self, caller: str, func: Function, primals: Any, has_aux: bool) -> None:
+        given, self.spec = tree_flatten(primals)
+        for value in given:
+            if not isinstance(value, Tensor):
+                raise mistake(
+                    ValueError, f"Thing passed to transform API must be Tensor, got {type(value)}"
+                )
+        with autograd.inference_mode(False):
+            self.inputs = [differentiable_stand_in(value) for value in given]
+            self.output, self.aux = _split_aux(
+                caller, func(*tree_unflatten(self.inputs, self.spec)), has_aux
+            )
+
+    def visible(self, tree: Any) -> Any:
+        """`tree` with its history, unless that leads only to the inputs made here."""
+        keeps = mode.recording and _depends_on_others(tree_leaves(tree), self.inputs)
+        return tree if keeps else tree_map(_without_history, tree)
+
+    def gradients(self, seeds: Sequence[Tensor | None], retain_graph: bool = True) -> Any:
+        pairs = [
+            (o, s) for o, s in zip(tree_leaves(self.output), seeds, strict=True) if o.requires_grad
+        ]
+        outputs, seeds = [output for output, _ in pairs], [seed for _, seed in pairs]
+        records = mode.recording and (
+            bool(transforms) or _depends_on_others([*outputs, *seeds], self.inputs)
+        )
+        found = autograd.grad(
+            outputs, self.inputs, seeds, retain_graph or records, records, allow_unused=True
+        )
+        grads = [
+            x.new_zeros(x.shape) if grad is None else grad
+            for grad, x in zip(found, self.inputs, strict=True)
+        ]
+        return self.visible(tree_unflatten(grads, self.spec))
+
+
+def _of_chosen(
+    func: Function, args: tuple[Any, ...], kwargs: dict[str, Any], argnums: Argnums
+) -> tuple[Function, tuple[Any, ...]]:
+    """`func` as a function of the arguments that `argnums` names, and their values."""
+    if not isinstance(argnums, int | tuple):
+        raise mistake(RuntimeError, f"argnums must be int or Tuple[int, ...], got: {type(argnums)}")
+    numbers = (argnums,) if isinstance(argnums, int) else argnums
+    if not numbers:
+        raise mistake(RuntimeError, "argnums must be non-empty")
+    for number in numbers:
+        if not isinstance(number, int):
+            raise mistake(RuntimeError, f"argnum must be int, got: {type(number)}")
+        if not -len(args) <= number < len(args):
+            raise mistake(
+                RuntimeError, f"Got argnum={number}, but only {len(args)} positional inputs"
+            )
+    positions = [number % len(args) for number in numbers]
+    if len(set(positions)) < len(positions):
+        raise mistake(RuntimeError, f"argnums elements must be unique, got {tuple(positions)}")
+
+    def partial(*chosen: Any) -> Any:
+        replaced = dict(zip(positions, chosen, strict=True))
+        return func(
+            *[replaced.get(position, value) for position, value in enumerate(args)], **kwargs
+        )
+
+    return partial, tuple([args[position] for position in positions])
+
+
+def grad_and_value(func: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
+    """Turn a function with a scalar result into one that returns its gradient and that result."""
+    caller = "grad_and_value(f)(*args)"
+
+    @functools.wraps(func, updated=())
+    def differentiated(*args: Any, **kwargs: Any) -> Any:
+        run = _Recording(caller, *_of_chosen(func, args, kwargs, argnums), has_aux)
+        if not isinstance(run.output, Tensor):
+            raise mistake(
+                RuntimeError,
+                f"{caller}: Expected f(*args) to return a Tensor, got {type(run.output)}",
+            )
+        if run.output.ndim:
+            message = (
+                f"{caller}: Expected f(*args) to return a scalar Tensor, got tensor with {run.output.ndim} dims. "
+                "Maybe you wanted to use the vjp or jacrev APIs instead?"
+            )
+            raise mistake(
+                RuntimeError, message, "autograd.not_scalar", shape=tuple(run.output.shape)
+            )
+        value = run.visible((run.output, run.aux) if has_aux else run.output)
+        grads = run.gradients([None], retain_graph=False)
+        return grads[0] if isinstance(argnums, int) else grads, value
+
+    return differentiated
+
+
+def grad(func: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
+    """Turn a function with a scalar result into one that returns its gradient in `argnums`."""
+    both = grad_and_value(func, argnums, has_aux)
+
+    @functools.wraps(func, updated=())
+    def differentiated(*args: Any, **kwargs: Any) -> Any:
+        grads, value = both(*args, **kwargs)
+        return (grads, value[1]) if has_aux else grads
+
+    return differentiated
+
+
+def vjp(func: Function, *primals: Any, has_aux: bool = False) -> Any:
+    """Return `func(*primals)`, and a function from its cotangents to those of the primals."""
+    run = _Recording("vjp(f, *primals)", func, primals, has_aux)
+    outputs, spec = _output_tensors("vjp(f, *primals)", run.output)
+    for output in outputs:
+        if not (output.is_floating_point() or output.is_complex()):
+            message = f"vjp(f, ...): All outputs of f must be floating-point or complex Tensors, got Tensor with dtype {output.dtype}"
+            raise mistake(RuntimeError, message)
+
+    def pull_back(
+        cotangents: Any, retain_graph: bool = True, create_graph: bool | None = None
+    ) -> Any:
+        seeds, given = tree_flatten(cotangents)
+        if given != spec:
+            raise mistake(
+                RuntimeError,
+                "Expected pytree structure of cotangents to be the same as pytree structure of outputs to the function.",
+            )
+        with autograd.set_grad_enabled(mode.grad_enabled if create_graph is None else create_graph):
+            return run.gradients(seeds, retain_graph)
+
+    return (run.visible(run.output), pull_back, *[run.visible(run.aux)][:has_aux])
+
+
+def jvp(
+    func: Function, primals: Any, tangents: Any, *, strict: bool = False, has_aux: bool = False
+) -> Any:
+    """Return `func(*primals)` and its derivative in the direction of `tangents`."""
+    caller = "jvp(f, primals, tangents)"
+    if not isinstance(primals, tuple):
+        raise mistake(
+            RuntimeError,
+            f"{caller}: Expected primals to be a tuple. E.g. it should be valid to call f(*primals).",
+        )
+    (points, spec), (directions, given) = tree_flatten(primals), tree_flatten(tangents)
+    if given != spec:
+        raise mistake(
+            RuntimeError,
+            f"{caller}: Expected primals and tangents to have the same python structure.",
+        )
+    for name, values in (("primals", points), ("tangents", directions)):
+        for value in values:
+            if not isinstance(value, Tensor):
+                raise mistake(
+                    RuntimeError,
+                    f"{caller}: Expected {name} to only contain Tensors, got {type(value)}",
+                )
+    level = TangentLevel()
+    duals = [
+        level.dual(point, direction) for point, direction in zip(points, directions, strict=True)
+    ]
+    with level.opened():
+        output, aux = _split_aux(caller, func(*tree_unflatten(duals, spec)), has_aux)
+    outputs, out_spec = _output_tensors(caller, output)
+    found = [level.tangent(each) for each in outputs]
+    if strict and any(each is None for each in found):
+        raise mistake(
+            RuntimeError,
+            "jvp(f, primals, tangents, strict=True): The output of f is independent of the inputs.",
+        )
+    filled = [
+        o.new_zeros(o.shape) if t is None else t.contiguous()
+        for o, t in zip(outputs, found, strict=True)
+    ]
+    return (output, tree_unflatten(filled, out_spec), *[aux][:has_aux])
+
+
+def _basis(tensors: Sequence[Tensor]) -> tuple[list[Tensor], list[int]]:
+    """One direction per element of all the tensors together, as a batch for each tensor."""
+    counts = [tensor.numel() for tensor in tensors]
+    total, starts = sum(counts), itertools.accumulate(counts, initial=0)
+    blocks = [
+        np.eye(total, t.numel(), -start, t._array.dtype)
+        for t, start in zip(tensors, starts, strict=False)
+    ]
+    return [
+        wrap(block.reshape(total, *t.shape)) for block, t in zip(blocks, tensors, strict=True)
+    ], counts
+
+
+def _check_real(caller: str, role: str, tensors: Sequence[Any]) -> None:
+    for position, tensor in enumerate(tensors):
+        if isinstance(tensor, Tensor) and tensor.is_complex():
+            message = f"{caller}: Expected all {role} to be real but received complex tensor at flattened input idx: {position}"
+            raise mistake(RuntimeError, message)
+
+
+def _nested(
+    blocks: list[list[Tensor]], output: Any, primals: tuple[Any, ...], argnums: Argnums
+) -> Any:
+    """Arrange `blocks[output][input]` as the inputs' structure inside the outputs'."""
+    inputs, (outputs, out_spec) = tree_leaves(primals), tree_flatten(output)
+    spec = tree_flatten(primals[0] if isinstance(argnums, int) else primals)[1]
+    rows = [
+        tree_unflatten(
+            [block.reshape(y.shape + x.shape) for block, x in zip(row, inputs, strict=True)], spec
+        )
+        for row, y in zip(blocks, outputs, strict=True)
+    ]
+    return tree_unflatten(rows, out_spec)
+
+
+def jacrev(
+    func: Function, argnums: Argnums = 0, *, has_aux: bool = False, chunk_size: int | None = None
+) -> Function:
+    """Turn a function into one that returns its Jacobian, row by row in reverse mode."""
+    if chunk_size is not None and chunk_size <= 0:
+        raise mistake(ValueError, "jacrev: `chunk_size` should be greater than 0.")
+
+    @functools.wraps(func, updated=())
+    def jacobian(*args: Any) -> Any:
+        partial, primals = _of_chosen(func, args, {}, argnums)
+        _check_real("jacrev", "inputs", tree_leaves(primals))
+        output, pull_back, *aux = vjp(partial, *primals, has_aux=has_aux)
+        outputs, spec = tree_flatten(output)
+        _check_real("jacrev", "outputs", outputs)
+        basis, counts = _basis(outputs)
+        columns = tree_leaves(vmap(pull_back, chunk_size=chunk_size)(tree_unflatten(basis, spec)))
+        blocks = [
+            list(row) for row in zip(*[column.split(counts) for column in columns], strict=True)
+        ]
+        result = _nested(blocks, output, primals, argnums)
+        return (result, *aux) if has_aux else result
+
+    return jacobian
+
+
+def jacfwd(
+    func: Function, argnums: Argnums = 0, has_aux: bool = False, *, randomness: str = "error"
+) -> Function:
+    """Turn a function into one that returns its Jacobian, column by column in forward mode."""
+
+    @functools.wraps(func, updated=())
+    def jacobian(*args: Any) -> Any:
+        partial, primals = _of_chosen(func, args, {}, argnums)
+        inputs, spec = tree_flatten(primals)
+        _check_real("jacfwd", "inputs", inputs)
+        basis, counts = _basis(inputs)
+        push = vmap(
+            lambda directions: jvp(partial, primals, directions, has_aux=has_aux)[1:],
+            randomness=randomness,
+        )
+        pushed, *aux = push(tree_unflatten(basis, spec))
+        _check_real("jacfwd", "outputs", tree_leaves(pushed))
+        blocks = [list(row.movedim(0, -1).split(counts, -1)) for row in tree_leaves(pushed)]
+        result = _nested(
+            blocks, tree_map(lambda row: row.new_empty(row.shape[1:]), pushed), primals, argnums
+        )
+        return (result, tree_map(lambda each: each[0], aux[0])) if has_aux else result
+
+    return jacobian
+
+
+def hessian(func: Function, argnums: Argnums = 0) -> Function:
+    """Turn a function into one that returns its second derivatives, forward over reverse."""
+    return jacfwd(jacrev(func, argnums), argnums)
