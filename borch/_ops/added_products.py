@@ -12,20 +12,20 @@ from borch._core.primitive import primitive
 from borch._core.public import op
 from borch._core.tensor import Tensor
 from borch._kernels.products import matrix_product
-from borch._ops.matmul import bmm, scaled
+from borch._kernels.sums import total
+from borch._ops.arithmetic import result_dtype
+from borch._ops.contractions import check_vector, outer
+from borch._ops.conversion import converted
+from borch._ops.matmul import (
+    accumulate,
+    bmm,
+    check_dtypes,
+    check_matrix_and_vector,
+    check_stacks,
+    mv,
+    scaled,
+)
 from borch._ops.reshaping import expanded_shape
-
-
-def accumulate(product: Array, input: Array, beta: Number, alpha: Number) -> Array:
-    """`beta * input + alpha * product`, written into `product`."""
-    dtype = dtypes.FROM_NUMPY[product.dtype]
-    if alpha != 1:
-        product *= dtypes.checked_number(alpha, dtype)
-    if beta == 1:
-        product += input
-    elif beta != 0:  # a zero beta ignores even NaN
-        product += input * dtypes.checked_number(beta, dtype)
-    return product
 
 
 @primitive(
@@ -37,13 +37,6 @@ def accumulate(product: Array, input: Array, beta: Number, alpha: Number) -> Arr
 )
 def _baddbmm(input: Array, batch1: Array, batch2: Array, beta: Number, alpha: Number) -> Array:
     return accumulate(matrix_product(batch1, batch2), input, beta, alpha)
-
-
-def check_stacks(batch1: Tensor, batch2: Tensor) -> None:
-    """Raise what `bmm` would, without multiplying."""
-    fits = batch1.ndim == batch2.ndim == 3 and batch1.shape[::2] == batch2.shape[:2]
-    if not fits or batch1.dtype is not batch2.dtype or batch1.dtype is dtypes.bool_:
-        bmm(batch1, batch2)
 
 
 @op(in_place=True, out="exact")
@@ -59,3 +52,79 @@ def baddbmm(
         found = (input.dtype.name, batch1.dtype.name)
         raise mistake(RuntimeError, message.format(*names), "dtype.mismatch", dtypes=found)
     return _baddbmm(input, batch1, batch2, beta, alpha)
+
+
+@primitive(
+    "AddbmmBackward0",
+    widen=True,
+    input=lambda grad, beta: scaled(grad, beta),
+    batch1=lambda grad, batch2, alpha: scaled(grad @ conj(batch2).mT, alpha),
+    batch2=lambda grad, batch1, alpha: scaled(conj(batch1).mT @ grad, alpha),
+)
+def _addbmm(input: Array, batch1: Array, batch2: Array, beta: Number, alpha: Number) -> Array:
+    return accumulate(total(matrix_product(batch1, batch2), (0,)), input, beta, alpha)
+
+
+@op(in_place=True, out="exact")
+def addbmm(
+    input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Any:
+    """Return `beta * input + alpha * bmm(batch1, batch2).sum(0)`."""
+    expanded_shape(input, (batch1.size(1), batch2.size(2)))
+    left, right = tuple(batch1.shape), tuple(batch2.shape)
+    if len(left) == len(right) == 3 and left[::2] != right[:2]:
+        message = (
+            f"batch1 and batch2 must have same number of batches, got {left[0]} and {right[0]}"
+            if left[0] != right[0]
+            else "Incompatible matrix sizes for bmm ({}x{} and {}x{})".format(*left[1:], *right[1:])
+        )
+        raise mistake(RuntimeError, message, "matmul.inner", left=left, right=right)
+    message = "self and mat2 must have the same dtype, but got {0.title} and {1.title}"
+    check_dtypes(input, batch2, message, "addmm_impl_cpu_")
+    check_stacks(batch1, batch2)
+    return _addbmm(input, batch1, batch2, beta, alpha)
+
+
+@primitive(
+    "AddmvBackward0",
+    widen=True,
+    input=lambda grad, beta: scaled(grad, beta),
+    mat=lambda grad, vec, alpha: scaled(outer(grad, conj(vec)), alpha),
+    vec=lambda grad, mat, alpha: scaled(mv(conj(mat).mT, grad), alpha),
+)
+def _addmv(input: Array, mat: Array, vec: Array, beta: Number, alpha: Number) -> Array:
+    return accumulate(matrix_product(mat, vec), input, beta, alpha)
+
+
+@op(in_place=True, out="exact")
+def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Any:
+    """Return `beta * input + alpha * (mat @ vec)`."""
+    check_matrix_and_vector(mat, vec, input)
+    return _addmv(input, mat, vec, beta, alpha)
+
+
+@primitive(
+    "AddrBackward0",
+    widen=True,
+    input=lambda grad, beta: scaled(grad, beta),
+    vec1=lambda grad, vec2, alpha: scaled(mv(grad, conj(vec2)), alpha),
+    vec2=lambda grad, vec1, alpha: scaled(mv(grad.mT, conj(vec1)), alpha),
+)
+def _addr(input: Array, vec1: Array, vec2: Array, beta: Number, alpha: Number) -> Array:
+    return accumulate(vec1[:, None] * vec2, input, beta, alpha)
+
+
+@op(in_place=True, out="cast")
+def addr(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Any:
+    """Return `beta * input + alpha * outer(vec1, vec2)`."""
+    check_vector("addr", "vec1", vec1)
+    check_vector("addr", "vec2", vec2)
+    expanded_shape(input, (len(vec1), len(vec2)))
+    dtype = result_dtype(input, vec1, vec2)
+    for name, factor in (("beta", beta), ("alpha", alpha)):
+        if isinstance(factor, bool) and dtype is not dtypes.bool_:
+            raise mistake(RuntimeError, f"Boolean {name} only supported for Boolean results.")
+        if not isinstance(factor, int) and dtype.category < dtypes.FLOATING:
+            problem = f"argument {name} must not be a floating point number."
+            raise mistake(RuntimeError, f"For integral input tensors, {problem}")
+    return _addr(*[converted(each, dtype) for each in (input, vec1, vec2)], beta, alpha)

@@ -6,12 +6,18 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from borch._core.errors import mistake
+import numpy as np
+
+from borch._core.dtypes import Array
+from borch._core.elementwise import conj
+from borch._core.errors import mistake, warn
+from borch._core.primitive import primitive
 from borch._core.public import function, namespaced, op
-from borch._core.shapes import wrap_dims
+from borch._core.shapes import broadcast_shape, wrap_dim, wrap_dims
 from borch._core.tensor import Tensor
-from borch._ops.matmul import dot, mm
-from borch._ops.reshaping import reshaped
+from borch._ops.joining import cat
+from borch._ops.matmul import check_dtypes, dot, mm
+from borch._ops.reshaping import reshaped, reshaped_result
 
 
 def check_vector(name: str, parameter: str, vector: Tensor) -> None:
@@ -83,3 +89,82 @@ def tensordot(a: Tensor, b: Tensor, dims: object = 2) -> Any:
     else:
         return _contracted(a, b, tuple(range(-dims, 0)), tuple(range(dims)))
     raise mistake(RuntimeError, f"tensordot expects dims {problem}, but got dims={dims}")
+
+
+@op(out="exact")
+def inner(input: Tensor, other: Tensor) -> Any:
+    """Sum products over the last dimension of both tensors."""
+    if not input.ndim or not other.ndim:
+        return input * other
+    left, right = tuple(input.shape), tuple(other.shape)
+    if left[-1] != right[-1]:
+        message = (
+            "inner() the last dimension must match on both input tensors "
+            f"but got shapes {list(left)} and {list(right)}"
+        )
+        raise mistake(
+            RuntimeError, message, "matmul.contracted", dims=(-1, -1), left=left, right=right
+        )
+    return _contracted(input, other, (-1,), (-1,))
+
+
+@op(out="cast")
+def kron(input: Tensor, other: Tensor) -> Any:
+    """The Kronecker product: a block `x * other` in place of each element `x` of `input`."""
+    ndim = max(input.ndim, other.ndim)
+    left, right = ((1,) * (ndim - each.ndim) + tuple(each.shape) for each in (input, other))
+    blocks = reshaped(input, tuple([n for size in left for n in (size, 1)]))
+    within = reshaped(other, tuple([n for size in right for n in (1, size)]))
+    shape = tuple([a * b for a, b in zip(left, right, strict=True)])
+    return reshaped_result((blocks * within).contiguous(), shape)
+
+
+@primitive(
+    "LinalgCrossBackward0",
+    widen=True,
+    input=lambda grad, other, dim: _cross(conj(other), grad, dim),
+    other=lambda grad, input, dim: _cross(grad, conj(input), dim),
+)
+def _cross(input: Array, other: Array, dim: int) -> Array:
+    return np.cross(input, other, axis=dim)
+
+
+@namespaced(out="exact")
+def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Any:
+    """The cross products of the 3-vectors along `dim`."""
+    if input.ndim != other.ndim:
+        raise mistake(RuntimeError, "linalg.cross: inputs must have the same number of dimensions.")
+    if not input.size(dim) == other.size(dim) == 3:
+        problem = f"must have length 3. Got {input.size(dim)} and {other.size(dim)}"
+        raise mistake(RuntimeError, f"linalg.cross: inputs dimension {dim} {problem}")
+    broadcast_shape(input._array.shape, other._array.shape)
+    check_dtypes(input, other, "expected scalar type {0.title} but found {1.title}", "cross")
+    return _cross(input, other, wrap_dim(dim, input.ndim))
+
+
+@op(out="exact")
+def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Any:
+    """The cross products along `dim`, by default the first dimension of size 3."""
+    if dim is None:
+        warn("Using torch.cross without specifying the dim arg is deprecated.", once=True)
+        if 3 not in input.shape:
+            raise mistake(RuntimeError, "no dimension of size 3 in input")
+        dim = input.shape.index(3)
+    return linalg_cross(input, other, dim=dim)
+
+
+def powers(x: Tensor, count: int) -> Any:
+    """The powers 0 to `count - 1` of each element, along a new last dimension."""
+    higher = x.unsqueeze(-1).expand(*x.shape, max(count - 1, 0)).cumprod(-1)
+    return cat([higher.new_ones(*x.shape, min(count, 1)), higher], -1)
+
+
+@function()
+def vander(x: Tensor, N: int | None = None, increasing: bool = False) -> Any:
+    """A matrix whose `N` columns are powers of a vector, by default falling to the power 0."""
+    if x.ndim != 1:
+        raise mistake(RuntimeError, "x must be a one-dimensional tensor.")
+    if N is not None and N < 0:
+        raise mistake(RuntimeError, "N must be non-negative.")
+    rising = powers(x, len(x) if N is None else N)
+    return rising if increasing else rising.flip(1)

@@ -7,48 +7,24 @@ whether a later `view` succeeds depends on it.
 from __future__ import annotations
 
 import functools
-import math
 import operator
 import string
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from borch._core.errors import mistake, type_name
 from borch._core.public import function
+from borch._core.shapes import Shape
 from borch._core.tensor import Tensor
 from borch._ops.matmul import bmm
-from borch._ops.reshaping import reshaped
+from borch._ops.reductions import count_along
+from borch._ops.reshaping import inverse_order, reshaped
 
 # A letter, or for a dimension under an ellipsis its negative position counted from the last.
 Label = str | int
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 _DOTS = "."  # stands for a whole ellipsis in parsed subscripts
-
-
-class Term(NamedTuple):
-    """A tensor and the label of each of its dimensions."""
-
-    tensor: Tensor
-    labels: list[Label]
-
-    def spanned(self) -> set[Label]:
-        """The labels along which it is not merely broadcast."""
-        return {a for a, size in zip(self.labels, self.tensor.shape, strict=True) if size != 1}
-
-    def permuted(self, order: Sequence[Label]) -> Any:
-        """The tensor with the dimensions that `order` names first, in that order."""
-        front = [self.labels.index(label) for label in order if label in self.labels]
-        return self.tensor.permute(front + [d for d in range(len(self.labels)) if d not in front])
-
-    def aligned(self, order: Sequence[Label]) -> Any:
-        """A view with one dimension for each label in `order`."""
-        sizes = dict(zip(self.labels, self.tensor.shape, strict=True))
-        return self.permuted(order).view([sizes.get(label, 1) for label in order])
-
-    def summed(self, labels: set[Label]) -> Term:
-        dims = [dim for dim, label in enumerate(self.labels) if label in labels]
-        return Term(self.tensor.sum(dims, keepdim=True), self.labels) if dims else self
 
 
 def _invalid(problem: str, rule: str = "einsum.equation", **details: Any) -> RuntimeError:
@@ -131,9 +107,9 @@ def _covered(subscripts: str, tensor: Tensor, operand: int) -> int:
     )  # fmt: skip
 
 
-def _merge_sizes(sizes: dict[Label, int], term: Term, operand: int) -> None:
+def _merge_sizes(sizes: dict[Label, int], labels: list[Label], shape: Shape, operand: int) -> None:
     own: dict[Label, int] = {}
-    for dim, (label, size) in enumerate(zip(term.labels, term.tensor.shape, strict=True)):
+    for dim, (label, size) in enumerate(zip(labels, shape, strict=True)):
         seen = sizes.get(label, 1)
         if seen != 1 and size not in (1, seen) and label not in own:
             problem = (
@@ -157,62 +133,68 @@ def _merge_sizes(sizes: dict[Label, int], term: Term, operand: int) -> None:
         raise _invalid(problem, "einsum.size", operand=operand, label=subscript, sizes=(seen, size))
 
 
-def _without_repeats(term: Term) -> Term:
-    for second, label in enumerate(term.labels):
-        if (first := term.labels.index(label)) != second:
-            rest = [each for dim, each in enumerate(term.labels) if dim not in (first, second)]
-            return _without_repeats(Term(term.tensor.diagonal(0, first, second), [*rest, label]))
-    return term
+def _aligned(tensor: Tensor, labels: list[Label], order: list[Label]) -> Any:
+    """A view with one dimension for each label in `order`, of size 1 where the tensor lacks it."""
+    for second, label in enumerate(labels):
+        if (first := labels.index(label)) != second:
+            rest = [each for dim, each in enumerate(labels) if dim not in (first, second)]
+            return _aligned(tensor.diagonal(0, first, second), [*rest, label], order)
+    if missing := [label for label in order if label not in labels]:
+        tensor = reshaped(tensor, tensor._array.shape + (1,) * len(missing))
+    return tensor.permute([(labels + missing).index(label) for label in order])
 
 
-def _combined(
-    left: Term, right: Term, needed: set[Label], order: list[Label], sizes: dict[Label, int]
-) -> Term:
-    """Multiply two terms and sum over the labels that are not `needed` afterwards."""
-    in_left, in_right = left.spanned(), right.spanned()
-    left, right = (
-        left.summed(in_left - in_right - needed),
-        right.summed(in_right - in_left - needed),
+def _spanned(tensor: Tensor) -> set[int]:
+    """The dimensions along which an aligned operand is not merely broadcast."""
+    return {dim for dim, size in enumerate(tensor._array.shape) if size != 1}
+
+
+def _stacked(tensor: Tensor, *groups: list[int]) -> Any:
+    """Merge each group of dimensions into one. Those in no group have size 1."""
+    shape, order = tensor._array.shape, [dim for group in groups for dim in group]
+    order += [dim for dim in range(len(shape)) if dim not in order]
+    return reshaped(
+        tensor.permute(order), tuple([count_along(shape, tuple(group)) for group in groups])
     )
-    inner = [label for label in order if label in (in_left & in_right) - needed]
-    kept = [label for label in order if label in needed]
+
+
+def _combined(left: Tensor, right: Tensor, needed: set[int]) -> Any:
+    """Multiply aligned operands, and sum over the dimensions that are not `needed` afterwards."""
+    left, right = (
+        own.sum(sorted(alone), True) if (alone := _spanned(own) - _spanned(other) - needed) else own
+        for own, other in ((left, right), (right, left))
+    )
+    in_left, in_right = _spanned(left), _spanned(right)
+    inner, batch = sorted(in_left & in_right - needed), sorted(in_left & in_right & needed)
     if not inner:
-        return Term(left.aligned(kept) * right.aligned(kept), kept)
-    batch = [label for label in kept if label in in_left and label in in_right]
-    rows = [label for label in kept if label in in_left and label not in in_right]
-    columns = [label for label in order if label not in batch + rows + inner]
-    if rows and columns and order.index(columns[-1]) < order.index(rows[0]):
+        return left * right
+    rows, columns = sorted(in_left - in_right), sorted(set(range(left.ndim)) - in_left)
+    if rows and columns and columns[-1] < rows[0]:
         left, right, rows, columns = right, left, columns, rows
-    spanned = left.spanned() | right.spanned()
-    extent = {label: sizes[label] if label in spanned else 1 for label in order}
-
-    def stack(term: Term, *groups: list[Label]) -> Any:
-        shape = tuple([math.prod([extent[label] for label in group]) for group in groups])
-        return reshaped(term.permuted([label for group in groups for label in group]), shape)
-
-    product = bmm(stack(left, batch, rows, inner), stack(right, batch, inner, columns))
-    labels = batch + rows + columns
-    return Term(reshaped(product, tuple([extent[label] for label in labels])), labels)
+    product = bmm(_stacked(left, batch, rows, inner), _stacked(right, batch, inner, columns))
+    shape = [left.shape[dim] for dim in batch + rows] + [1] * len(inner)
+    shape += [right.shape[dim] for dim in columns]
+    return reshaped(product, tuple(shape)).permute(inverse_order(batch + rows + inner + columns))
 
 
 def _evaluate(equation: str, operands: Sequence[Tensor]) -> Any:
     inputs, output = _parsed(equation, len(operands))
     covered = [_covered(*pair, i) for i, pair in enumerate(zip(inputs, operands, strict=True))]
-    terms, sizes = [], dict[Label, int]()
+    labels = list(map(_labels, inputs, covered))
+    sizes: dict[Label, int] = {}
     for position, tensor in enumerate(operands):
-        term = Term(tensor, _labels(inputs[position], covered[position]))
-        _merge_sizes(sizes, term, position)
-        terms.append(_without_repeats(term))
+        _merge_sizes(sizes, labels[position], tensor._array.shape, position)
     kept = _labels(output, max(covered))
     summed = sorted(sizes.keys() - kept, key=lambda label: (isinstance(label, str), label))
-    result = terms[0]
-    if len(terms) == 1:
-        arranged = result.permuted(kept + summed)
-        return arranged.sum(list(range(len(kept), len(sizes)))) if summed else arranged
-    for position, term in enumerate(terms[1:], 2):
-        needed = set(kept).union(*[later.spanned() for later in terms[position:]])
-        result = _combined(result, term, needed, kept + summed, sizes)
-    return result.aligned(kept) if summed else result.tensor
+    result, *rest = (_aligned(*pair, kept + summed) for pair in zip(operands, labels, strict=True))
+    for position, operand in enumerate(rest, 1):
+        needed = set(range(len(kept))).union(*map(_spanned, rest[position:]))
+        result = _combined(result, operand, needed)
+    if not summed:
+        return result
+    if rest:
+        return result.view(result.shape[: len(kept)])
+    return result.sum(list(range(len(kept), len(sizes))))
 
 
 def _spelt(sublist: Any) -> str:

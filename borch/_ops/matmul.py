@@ -24,7 +24,7 @@ def _mismatch(message: str, left: Tensor, right: Tensor) -> RuntimeError:
     )
 
 
-def _check_dtypes(left: Tensor, right: Tensor, message: str, kernel: str) -> None:
+def check_dtypes(left: Tensor, right: Tensor, message: str, kernel: str) -> None:
     """`message` may name {0} and {1}, the two dtypes."""
     if left._array.dtype != right._array.dtype:
         names = (left.dtype.name, right.dtype.name)
@@ -84,7 +84,7 @@ def mm(input: Tensor, mat2: Tensor) -> Any:
                 ndim=operand.ndim,
             )
     _check_matrices(input, mat2)
-    _check_dtypes(
+    check_dtypes(
         input,
         mat2,
         "expected m1 and m2 to have the same dtype, but got: {0.c_name} != {1.c_name}",
@@ -95,6 +95,18 @@ def mm(input: Tensor, mat2: Tensor) -> Any:
 
 def scaled(tensor: Tensor, factor: Number) -> Tensor:
     return tensor if factor == 1 else tensor * conj(factor)
+
+
+def accumulate(product: Array, input: Array, beta: Number, alpha: Number) -> Array:
+    """`beta * input + alpha * product`, written into `product`."""
+    dtype = dtypes.FROM_NUMPY[product.dtype]
+    if alpha != 1:
+        product *= dtypes.checked_number(alpha, dtype)
+    if beta == 1:
+        product += input
+    elif beta != 0:  # a zero beta ignores even NaN
+        product += input * dtypes.checked_number(beta, dtype)
+    return product
 
 
 @primitive(
@@ -109,26 +121,19 @@ def scaled(tensor: Tensor, factor: Number) -> Tensor:
 def _addmm(
     input: Array, mat1: Array, mat2: Array, beta: Number, alpha: Number, is_transposed: bool
 ) -> Array:
-    result = matrix_product(mat1, mat2)
-    if alpha != 1:
-        result *= dtypes.checked_number(alpha, dtypes.FROM_NUMPY[result.dtype])
-    if beta == 1:
-        result += input
-    elif beta != 0:  # a zero beta ignores even NaN
-        result += input * dtypes.checked_number(beta, dtypes.FROM_NUMPY[result.dtype])
-    return result
+    return accumulate(matrix_product(mat1, mat2), input, beta, alpha)
 
 
 @op(in_place=True, out="exact")
 def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Any:
     """Return `beta * input + alpha * (mat1 @ mat2)`."""
-    _check_dtypes(
+    check_dtypes(
         input,
         mat2,
         "self and mat2 must have the same dtype, but got {0.title} and {1.title}",
         "addmm_impl_cpu_",
     )
-    _check_dtypes(
+    check_dtypes(
         mat1,
         mat2,
         "mat1 and mat2 must have the same dtype, but got {0.title} and {1.title}",
@@ -154,25 +159,30 @@ def _mv(input: Array, vec: Array) -> Array:
     return matrix_product(input, vec)
 
 
+def check_matrix_and_vector(mat: Tensor, vec: Tensor, added: Tensor | None = None) -> None:
+    """Check the operands of `mv`, or with `added` those of `addmv`."""
+    rank = 1 if added is None else added.ndim
+    if (mat.ndim, vec.ndim) != (2, 1) or rank > 1:
+        message = f"vector + matrix @ vector expected, got {rank}, {mat.ndim}, {vec.ndim}"
+        raise mistake(RuntimeError, message, "matmul.rank", expected=2, ndim=mat.ndim)
+    rows, columns = mat.shape
+    length = rows if added is None else added.numel()
+    if columns != len(vec) or length not in (1, rows):
+        message = f"size mismatch, got input ({length}), mat ({rows}x{columns}), vec ({len(vec)})"
+        raise _mismatch(message, mat, vec)
+    first = vec if added is None else added
+    message = (
+        "addmv input tensors must have the same dtype, "
+        f"but got {first.dtype.title}, {mat.dtype.title}, and {vec.dtype.title}"
+    )
+    check_dtypes(mat, vec, message, "addmv_impl_cpu")
+    check_dtypes(first, vec, message, "addmv_impl_cpu")
+
+
 @op(out="exact")
 def mv(input: Tensor, vec: Tensor) -> Any:
     """Multiply a matrix by a vector."""
-    if (input.ndim, vec.ndim) != (2, 1):
-        message = f"vector + matrix @ vector expected, got 1, {input.ndim}, {vec.ndim}"
-        raise mistake(RuntimeError, message, "matmul.rank", expected=2, ndim=input.ndim)
-    rows, columns = input.shape
-    if columns != len(vec):
-        raise _mismatch(
-            f"size mismatch, got input ({rows}), mat ({rows}x{columns}), vec ({len(vec)})",
-            input,
-            vec,
-        )
-    _check_dtypes(
-        input,
-        vec,
-        "addmv input tensors must have the same dtype, but got {1.title}, {0.title}, and {1.title}",
-        "addmv_impl_cpu",
-    )
+    check_matrix_and_vector(input, vec)
     return _mv(input, vec)
 
 
@@ -194,7 +204,7 @@ def dot(input: Tensor, tensor: Tensor) -> Any:
         raise mistake(
             RuntimeError, message, "matmul.rank", expected=1, ndim=max(input.ndim, tensor.ndim)
         )
-    _check_dtypes(
+    check_dtypes(
         input,
         tensor,
         "dot : expected both vectors to have same dtype, but found {0.title} and {1.title}",
@@ -209,6 +219,12 @@ def dot(input: Tensor, tensor: Tensor) -> Any:
     return _dot(input, tensor)
 
 
+@op(out="exact", grad_fn="VdotBackward0")
+def vdot(input: Tensor, other: Tensor) -> Any:
+    """`dot` with the first vector conjugated."""
+    return dot(conj(input), other)
+
+
 @primitive(
     "BmmBackward0",
     widen=True,
@@ -219,9 +235,7 @@ def _bmm(input: Array, mat2: Array) -> Array:
     return matrix_product(input, mat2)
 
 
-@op(out="exact")
-def bmm(input: Tensor, mat2: Tensor) -> Any:
-    """Multiply two stacks of matrices pair by pair."""
+def check_stacks(input: Tensor, mat2: Tensor) -> None:
     for name, operand in (("batch1", input), ("batch2", mat2)):
         if operand.ndim != 3:
             raise mistake(
@@ -235,7 +249,13 @@ def bmm(input: Tensor, mat2: Tensor) -> Any:
     if expected != found:
         message = f"Expected size for first two dimensions of batch2 tensor to be: {expected} but got: {found}."
         raise _mismatch(message, input, mat2)
-    _check_dtypes(input, mat2, "expected scalar type {0.title} but found {1.title}", "bmm")
+    check_dtypes(input, mat2, "expected scalar type {0.title} but found {1.title}", "bmm")
+
+
+@op(out="exact")
+def bmm(input: Tensor, mat2: Tensor) -> Any:
+    """Multiply two stacks of matrices pair by pair."""
+    check_stacks(input, mat2)
     return _bmm(input, mat2)
 
 

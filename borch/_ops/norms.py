@@ -6,17 +6,15 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from borch._core import dtypes
-from borch._core.dtypes import Array, DType, Number
+from borch._core.dtypes import DType, Number
 from borch._core.errors import mistake
-from borch._core.public import namespaced, op
+from borch._core.public import function, namespaced, op
 from borch._core.shapes import Ints, wrap_dim
 from borch._core.tensor import Tensor
-from borch._kernels.sums import total
+from borch._kernels.norms import p_norm
 from borch._ops.conversion import converted
-from borch._ops.reductions import Dims, Reduction, count_along, reduced_dims, with_kept_dims
+from borch._ops.reductions import Dims, Reduction, reduced_dims, with_kept_dims
 from borch._ops.reshaping import inverse_order
 
 
@@ -33,23 +31,9 @@ def require_inexact(name: str, input: Tensor, *, half_ok: bool = True) -> None:
     raise mistake(RuntimeError, message, "dtype.kind", dtype=dtype.name, kinds="fc")
 
 
-def _vector_norm(input: Array, dims: Dims, keepdim: bool, p: float) -> Any:
-    # The norm of one element is its magnitude, which must not overflow on the way.
-    single = count_along(input.shape, dims) == 1
-    if p == 2 and input.dtype.kind == "f" and not single:
-        return np.sqrt(total(input * input, dims, keepdim))
-    magnitudes = np.abs(input)
-    if p == 0:
-        return total((magnitudes != 0).astype(magnitudes.dtype), dims, keepdim)
-    if p == 1 or single:
-        return total(magnitudes, dims, keepdim)
-    if math.isinf(p):
-        return (np.maximum if p > 0 else np.minimum).reduce(magnitudes, dims, keepdims=keepdim)
-    return total(magnitudes**p, dims, keepdim) ** (1 / p)
-
-
-def norm_derivative(grad: Tensor, input: Tensor, norm: Tensor, dims: Dims, p: float) -> Any:
-    """`grad` and `norm` broadcast against `input`. At a kink, this is the smallest subgradient."""
+def _norm_derivative(grad: Tensor, input: Tensor, result: Tensor, dims: Dims, p: float) -> Any:
+    """At a kink, this is the smallest subgradient."""
+    grad, norm = (with_kept_dims(each, input._array.shape, dims) for each in (grad, result))
     if p == 0:
         return input.new_zeros(input.shape)
     if p == 1:
@@ -66,17 +50,7 @@ def norm_derivative(grad: Tensor, input: Tensor, norm: Tensor, dims: Dims, p: fl
     return slope * (grad / norm ** (p - 1)).masked_fill(norm == 0, 0)
 
 
-def _reduced_derivative(grad: Tensor, input: Tensor, result: Tensor, dims: Dims, p: float) -> Any:
-    grad, result = (with_kept_dims(each, input._array.shape, dims) for each in (grad, result))
-    return norm_derivative(grad, input, result, dims, p)
-
-
-def norm_step(grad_fn: str) -> Reduction:
-    """The p-norm as a primitive of (input, dims, keepdim, p), recorded under this name."""
-    return Reduction(_vector_norm, grad_fn, widen=True, input=_reduced_derivative)
-
-
-_p_norm = norm_step("LinalgVectorNormBackward0")
+_p_norm = Reduction(p_norm, "LinalgVectorNormBackward0", widen=True, input=_norm_derivative)
 
 
 def _real_order(name: str, ord: Number) -> float:
@@ -180,7 +154,7 @@ def matrix_norm(
         summed, compared = (rows, columns) if abs(p) == 1 else (columns, rows)
         compared -= compared > summed and not keepdim
         return _extreme(vector_norm(input, 1, summed, keepdim), compared, keepdim, p)
-    from borch._ops._lazy.spectra import svdvals
+    from borch._ops._lazy.linalg.singular import svdvals
 
     order = [each for each in range(input.ndim) if each not in (rows, columns)] + [rows, columns]
     values = svdvals(input.permute(order))
@@ -232,3 +206,32 @@ def norm(
         dims = tuple(range(input.ndim)) if dims is None else dims
         return matrix_norm(input, p, dims, keepdim, dtype=dtype)
     return vector_norm(input, p, dims, keepdim, dtype=dtype)
+
+
+def _slice_norms(input: Tensor, p: Number, dim: int) -> Any:
+    others = [each for each in range(input.ndim) if each != wrap_dim(dim, input.ndim)]
+    return vector_norm(input, p, others, True) if others else input.abs()
+
+
+@function()
+def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Any:
+    """The norm of each slice along `dim`, shaped to broadcast against `v`; for -1, of the whole."""
+    return vector_norm(v, pow) if dim == -1 else _slice_norms(v, pow, dim)
+
+
+@op(in_place=True, out="exact", grad_fn="RenormBackward0")
+def renorm(input: Tensor, p: Number, dim: int, maxnorm: Number) -> Any:
+    """Shrink each slice along `dim` whose `p`-norm exceeds `maxnorm` to that norm."""
+    if isinstance(p, complex) or isinstance(maxnorm, complex):
+        problem = f"{'p' if isinstance(p, complex) else 'maxnorm'} must be real-valued"
+    elif not p > 0:
+        problem = "non-positive-norm not supported"
+    elif not maxnorm >= 0:
+        problem = f"expected maxnorm to be >= 0 but got {maxnorm:g}"
+    elif input.ndim < 2:
+        problem = f"input needs at least 2 dimensions, got {input.ndim} dimensions"
+    else:
+        norms = _slice_norms(input.float() if dtypes.is_half(input.dtype) else input, p, dim)
+        factors = (maxnorm / (norms + 1e-7)).where(norms > maxnorm, 1)
+        return converted(input * factors, input.dtype).contiguous()
+    raise mistake(RuntimeError, f"renorm: {problem}")

@@ -1,0 +1,1 @@
+"""Op code that loads on first use, because few notebooks need it."""

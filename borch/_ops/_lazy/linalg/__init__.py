@@ -1,0 +1,1 @@
+"""The ops of `torch.linalg`, which the older top-level functions share."""
