@@ -14,8 +14,8 @@ from borch._kernels.recurrent import Steps
 from borch._ops.conversion import converted
 from borch._ops.nn._recurrent_layer import recurrent_layer
 from borch._ops.nn.operands import in_single_precision, recorded_as
+from borch._ops.nn.recurrent import GATE_COUNTS
 
-GATE_COUNTS = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
 _LAST_OP_OF_CELL = {"lstm": "Mul", "gru": "Add", "rnn_tanh": "Tanh", "rnn_relu": "Relu"}
 
 

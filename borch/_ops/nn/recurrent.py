@@ -9,6 +9,8 @@ from borch._core.dtypes import INTEGER
 from borch._core.public import FUNCTIONS, checked, function
 from borch._core.tensor import Tensor
 
+GATE_COUNTS = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
+
 
 def _declare(cell: str, description: str, state: str) -> None:
     """`state` annotates `hx`, which is a pair for an LSTM."""
