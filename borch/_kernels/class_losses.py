@@ -18,6 +18,10 @@ class Picks(NamedTuple):
     kept: NDArray[np.bool_] | None  # None if no label is ignored
     weights: NDArray[Any] | None
 
+    def read(self, scores: NDArray[Any]) -> NDArray[Any]:
+        # `take` would first copy scores that are not contiguous.
+        return scores.take(self.places) if scores.flags.c_contiguous else scores.flat[self.places]
+
     def total_weight(self) -> Any:
         return len(self.places) if self.weights is None else self.weights.sum()
 

@@ -50,7 +50,7 @@ def _nll(
     input: Array, target: Array, weight: Array | None, reduction: int, ignore_index: int
 ) -> Any:
     picks = _picks(input.shape, target, weight, ignore_index)
-    return _combined(picks.losses(-input.take(picks.places)), picks, input.shape, reduction)
+    return _combined(picks.losses(-picks.read(input)), picks, input.shape, reduction)
 
 
 def _nll_transposed(
