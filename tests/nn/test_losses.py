@@ -182,7 +182,7 @@ test_mistakes = errors(
     "F.ctc_loss(data(5, 2, 3), ints(2, 2, 2), [5, 6], [2, 2])",
     "F.ctc_loss(data(5, 2, 3), ints(2, 2, 2), [5, 5], [2, 3])",
     "F.ctc_loss(data(2, 5, 3), ints(2, 2, 2), [5, 5], [2, 2])",
-    "F.ctc_loss(data(5, 2, 3), ints(2, 2, 2), torch.tensor([5, 5]), [2, 2])",
+    "F.ctc_loss(data(5, 2, 3), ints(2, 2, 2), torch.tensor([5, 5]), (2, 2))",
     "nn.TripletMarginLoss(0)",
     "nn.AdaptiveLogSoftmaxWithLoss(8, 10, [3, 3])",
     "nn.AdaptiveLogSoftmaxWithLoss(8, 10, [3])(data(2, 8), torch.tensor([1, 17]))",

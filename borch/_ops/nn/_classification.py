@@ -61,6 +61,9 @@ def _nll_transposed(
     ignore_index: int,
     shape: Shape,
 ) -> Array:
+    if len(shape) == target.ndim == 1 and shape != target.shape:  # PyTorch objects only here
+        message = f"size mismatch (got input: {list(shape)}, target: {list(target.shape)})"
+        raise mistake(RuntimeError, message, "loss.target_shape", input=shape, target=target.shape)
     picks = _picks(shape, target, weight, ignore_index)
     grad = np.zeros(shape, upstream.dtype)
     grad.reshape(-1)[picks.places] = -_shares(upstream, picks, reduction)

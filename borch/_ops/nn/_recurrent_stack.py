@@ -120,13 +120,17 @@ def _run_stack(
     return input, *[FUNCTIONS["stack"](each) for each in zip(*finals, strict=True)]
 
 
+def _uses_onednn(input: Tensor, states: Sequence[Tensor]) -> bool:
+    """Whether PyTorch hands the layers to oneDNN, which shows in the names of the recorded steps."""
+    is_plain_lstm = len(states) == 2 and states[0].shape == states[1].shape
+    return is_plain_lstm and input.dtype is dtypes.float32 and input.numel() > 0
+
+
 def run_dense(stack: Stack, input: Tensor, hx: Any, batch_first: bool) -> tuple[Tensor, ...]:
     if input.ndim != 3:
         raise mistake(RuntimeError, f"input must have 3 dimensions, got {input.ndim}")
     states = _states(stack.cell, stack.cell, hx)
-    # PyTorch hands these layers to oneDNN, which shows in the names of the recorded steps.
-    is_fused = len(states) == 2 and input.dtype is dtypes.float32 and input.numel() > 0
-    is_fused = is_fused and states[0].shape == states[1].shape
+    is_fused = _uses_onednn(input, states)
     if batch_first:
         input = input.transpose(0, 1)
     grad_fn = "MkldnnRnnLayerBackward0" if is_fused else "StackBackward0"
@@ -143,7 +147,10 @@ def run_packed(stack: Stack, data: Tensor, batch_sizes: Tensor, hx: Any) -> tupl
     if sum(sizes) != len(data) or any(a < b for a, b in itertools.pairwise([*sizes, 0])):
         message = f"batch_sizes must not increase, and must add up to the {len(data)} rows of data"
         raise mistake(RuntimeError, message)
-    return _run_stack(stack, data, _states(stack.cell, stack.cell, hx), sizes, "CatBackward0")
+    states = _states(stack.cell, stack.cell, hx)
+    output, *finals = _run_stack(stack, data, states, sizes, "CatBackward0")
+    is_fused = sizes[0] == sizes[-1] and _uses_onednn(data, states)
+    return output.view(output.shape) if is_fused else output, *finals
 
 
 def run_cell(cell: str, input: Tensor, hx: Any, weights: Weights) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import borch
 from borch._core.absent import module_getattr
@@ -14,7 +14,9 @@ from borch._ops.nn.recurrent import GATE_COUNTS
 from borch.nn import init
 from borch.nn.modules.linear import blank_parameter
 from borch.nn.modules.module import Module
-from borch.nn.utils.rnn import PackedSequence
+
+if TYPE_CHECKING:
+    from borch.nn.utils.rnn import PackedSequence
 
 __all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNBase", "RNNCell", "RNNCellBase"]
 __getattr__ = module_getattr(__name__)
@@ -199,11 +201,11 @@ class RNNBase(Module):
         if self.mode != "LSTM":  # PyTorch leaves an LSTM's packed input for the op to check
             self.check_forward_args(data, hx, batch_sizes)
         output, hx = self._run(hx, data, batch_sizes)
-        return PackedSequence(output, *input[1:]), self.permute_hidden(hx, inverse)
+        return input._replace(data=output), self.permute_hidden(hx, inverse)
 
     def _on_sequences(self, input: Any, hx: Any) -> tuple[Any, Any]:
-        if isinstance(input, PackedSequence):
-            return self._on_packed(input, hx)
+        if isinstance(input, tuple) and hasattr(input, "batch_sizes"):
+            return self._on_packed(cast("PackedSequence", input), hx)
         rank, batch_dim = input.dim(), int(not self.batch_first)
         if rank not in (2, 3):
             name = self.mode.partition("_")[0]
