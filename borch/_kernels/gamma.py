@@ -12,6 +12,7 @@ from borch._kernels.scalars import Floats, by_cases, in_double, mapped, polynomi
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
 _SHIFT = 10
 _LARGEST_FINITE_LGAMMA = 2.5e305
+_LARGEST_ORDER = 2.5e13  # beyond it, PyTorch's correction to a vanishing zeta is zero times infinity
 
 
 def _is_pole(x: Floats) -> Floats:
@@ -49,7 +50,7 @@ def digamma(x: Floats) -> Floats:
 def _euler_maclaurin(s: Floats, q: Floats) -> Floats:
     far = q + _SHIFT
     last = far**-s
-    total, term = far ** (1 - s) / (s - 1) + last / 2, last * s / far / 2
+    total, term = last * far / (s - 1) + last / 2, last * s / far / 2
     for k, bernoulli in enumerate(_BERNOULLI, 1):
         total += bernoulli * term
         term = term * (s + 2 * k - 1) / far * (s + 2 * k) / far / ((2 * k + 1) * (2 * k + 2))
@@ -66,7 +67,7 @@ def _zeta_of_negative(s: Floats, q: Floats) -> Floats:
 @in_double
 def zeta(s: Floats, q: Floats) -> Floats:
     """Hurwitz's zeta function: the sum of `(q + k) ** -s` over k from 0."""
-    return by_cases(
+    total = by_cases(
         [s, q],
         (s == 1, np.inf),
         (s < 1, np.nan),
@@ -74,6 +75,7 @@ def zeta(s: Floats, q: Floats) -> Floats:
         (q > 0, _euler_maclaurin),
         (s == np.floor(s), _zeta_of_negative),
     )
+    return np.where((total == 0) & (s > _LARGEST_ORDER), np.nan, total)
 
 
 def _trigamma(x: Floats) -> Floats:

@@ -65,13 +65,14 @@ def _by_temme(a: Floats, x: Floats, side: int) -> Floats:
 @in_double
 def incomplete_gamma(a: Floats, x: Floats, *, upper: bool) -> Floats:
     """The share of the gamma distribution with shape `a` that lies below `x`, or above it."""
-    undefined = ~((a >= 0) & (x >= 0)) | ((a == x) & ((a == 0) | np.isinf(a)))
+    undefined = (a < 0) | (x < 0) | ((a == 0) & ~(x > 0)) | (np.isinf(a) & np.isinf(x))
     by_series = x < a + 1
     share = by_cases(
         [a, x],
         (undefined, np.nan),
         ((a == 0) | np.isinf(x), float(not upper)),
         ((x == 0) | np.isinf(a), float(upper)),
+        (np.isnan(a + x), np.nan),
         (a > _LARGE_SHAPE, lambda a, x: _by_temme(a, x, 1 if upper else -1)),
         (by_series, lambda a, x: 1 - _lower_by_series(a, x) if upper else _lower_by_series(a, x)),
         (True, lambda a, x: _upper_by_fraction(a, x) if upper else 1 - _upper_by_fraction(a, x)),

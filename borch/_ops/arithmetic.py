@@ -14,6 +14,7 @@ from borch._core.errors import mistake, warn
 from borch._core.mutation import overwrite
 from borch._core.primitive import no_derivative
 from borch._core.public import bind_operator, export_methods, function, op, special_method
+from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
 
 _INVERT_A_MASK = (
@@ -23,6 +24,14 @@ _INVERT_A_MASK = (
 
 def result_dtype(*operands: Tensor | Number) -> dtypes.DType:
     return dtypes.common_dtype([a._array if isinstance(a, Tensor) else a for a in operands])
+
+
+def which_are_tensors(input: object, other: object) -> tuple[bool, bool]:
+    """Tell apart the overloads of an op, of whose two operands one may be a number."""
+    found = isinstance(input, Tensor), isinstance(other, Tensor)
+    if not any(found):
+        raise NoOverload
+    return found
 
 
 def _is_bool(value: Tensor | Number) -> bool:
@@ -61,10 +70,10 @@ _add = Elementwise(np.add, "AddBackward0", input=lambda grad: grad, other=lambda
 _sub = Elementwise(np.subtract, "SubBackward0", input=lambda grad: grad, other=lambda grad: -grad)
 _SCALED = {
     _add: Elementwise(
-        _add_scaled, "AddBackward0", input=lambda grad: grad, other=lambda grad, alpha: grad * conj(alpha)
+        _add_scaled, "AddBackward0", widen=False, input=lambda grad: grad, other=lambda grad, alpha: grad * conj(alpha)
     ),
     _sub: Elementwise(
-        _subtract_scaled, "SubBackward0", input=lambda grad: grad, other=lambda grad, alpha: grad * -conj(alpha)
+        _subtract_scaled, "SubBackward0", widen=False, input=lambda grad: grad, other=lambda grad, alpha: grad * -conj(alpha)
     ),
 }  # fmt: skip
 
@@ -255,7 +264,7 @@ _remainder_of_number = Elementwise(
 @op(in_place=True, out="cast")
 def remainder(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """The remainder with the sign of the divisor, as Python's `%` gives it."""
-    if not isinstance(input, Tensor):
+    if not which_are_tensors(input, other)[0]:
         return _remainder_of_number.apply(input, other)
     return (_remainder_by_tensor if isinstance(other, Tensor) else _remainder_by_number).apply(
         input, other

@@ -12,8 +12,8 @@ from borch._core.dtypes import Array, Number
 from borch._core.elementwise import Elementwise, binary, conj, elementwise, unary
 from borch._core.primitive import Derivative, Kernel
 from borch._core.public import export_methods, op
-from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
+from borch._ops.arithmetic import which_are_tensors
 from borch._ops.selection import where
 
 _LN2, _LN10 = math.log(2), math.log(10)
@@ -101,7 +101,7 @@ def times_logarithm(name: str, step: str, logarithm: Kernel, pole: int) -> Calla
     def by_other(grad: Tensor, input: Tensor | Number, other: Tensor) -> Tensor:
         return grad * input / (other - pole)
 
-    options: dict[str, Any] = {"name": name, "floating": True, "kinds": "f"}
+    options: dict[str, Any] = {"name": name, "floating": True, "kinds": "f", "widen": False}
     overloads = {
         (True, True): Elementwise(kernel, f"{step}0", input=by_input, other=by_other, **options),
         (False, True): Elementwise(kernel, f"{step}1", other=by_other, **options),
@@ -112,14 +112,6 @@ def times_logarithm(name: str, step: str, logarithm: Kernel, pole: int) -> Calla
         return overloads[which_are_tensors(input, other)].apply(input, other)
 
     return apply
-
-
-def which_are_tensors(input: object, other: object) -> tuple[bool, bool]:
-    """Tell apart the overloads of an op, of whose two operands one may be a number."""
-    found = isinstance(input, Tensor), isinstance(other, Tensor)
-    if not any(found):
-        raise NoOverload
-    return found
 
 
 _xlogy = times_logarithm("xlogy", "XlogyBackward", np.log, 0)

@@ -14,6 +14,7 @@ from borch._core.errors import mistake
 from borch._core.outputs import result_type
 from borch._core.primitive import no_derivative, primitive
 from borch._core.public import export_methods, op
+from borch._core.state import mode
 from borch._core.tensor import Tensor
 from borch._ops.arithmetic import zero_gradient
 from borch._ops.selection import where
@@ -103,10 +104,10 @@ def frexp(input: Tensor) -> Any:
 _LDEXP: dict[str, Any] = {
     "name": "ldexp",
     "floating": True,
-    "input": lambda grad, other: grad * conj(2.0**other),
+    "input": lambda grad, other: grad * conj(2**other),
     "other": lambda grad, result: grad * conj(result) * math.log(2),
 }
-_ldexp = Elementwise(lambda input, other: input * 2**other, "LdexpBackward0", **_LDEXP)
+_ldexp = Elementwise(lambda input, other: input * np.exp2(other), "LdexpBackward0", widen=False, **_LDEXP)
 
 
 @elementwise("LdexpBackward0", unpromoted=["other"], **_LDEXP)
@@ -139,6 +140,9 @@ def nan_to_num(
     input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Any:
     """Replace NaN and the infinities, by default with zero and the dtype's extremes."""
+    if input.dtype.is_complex and input.requires_grad and mode.recording:
+        message = "nan_to_num does not support automatic differentiation for outputs with complex dtype."
+        raise mistake(RuntimeError, message, "autograd.no_derivative", op="nan_to_num")
     return _nan_to_num(input, nan or 0.0, posinf, neginf)
 
 

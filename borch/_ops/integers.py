@@ -21,7 +21,9 @@ binary(
 
 
 def _lcm(input: Array, other: Array) -> Any:
-    return np.abs(np.lcm(input, other))  # also of a product that wrapped around
+    multiple = np.lcm(input, other)
+    # PyTorch takes the magnitude of an overflowed product too, but works in at least 32 bits.
+    return multiple if input.itemsize < 4 else np.abs(multiple)
 
 
 binary("gcd", np.gcd, "The greatest common divisor.", kinds="i")

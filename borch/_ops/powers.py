@@ -45,7 +45,7 @@ def _power_by_number(input: Array, exponent: Number) -> Any:
             raise mistake(RuntimeError, message, "dtype.integer_power")
         input = input.astype(dtypes.TO_NUMPY[dtype])
         if dtype.category < dtypes.FLOATING:
-            return _power(input, dtypes.wrapped_number(exponent, dtype))
+            return _power(input, dtypes.checked_number(exponent, dtype))
     if type(exponent) is complex:
         return np.power(input, exponent)
     shortcut = _POWERS.get(exponent)

@@ -102,10 +102,12 @@ def _evenly_spaced(
     dtypes.require_kind(dtype, "ifc", f"{name}_cpu")
     if dtype.category == dtypes.INTEGER or name == "logspace":
         low, high = low.astype(wide), high.astype(wide)
-    step = ((high - low) / (steps - 1)).astype(wide)
+    step = (high - low) / low.dtype.type(steps - 1)
     index = np.arange(*check_new_shape((steps,), 8))
+    # In full precision PyTorch multiplies and adds with one rounding.
+    offsets = step * index.astype(low.dtype if low.itemsize == 2 else wide)
     # Each half is measured from its own end, so that both ends are exact.
-    rising, falling = wide(low) + step * index, wide(high) - step * index[::-1]
+    rising, falling = low + offsets, high - offsets[::-1]
     return np.where(index < steps // 2, rising, falling), dtype
 
 

@@ -20,6 +20,7 @@ from borch._core.tensor import Tensor, wrap
 from borch._ops.arithmetic import zero_gradient
 from borch._ops.creation import blank, check_placement, finish
 from borch._ops.random_fills import fill_bernoulli, fill_in_memory_order, fill_normal, normal_, require
+from borch._ops.type_info import require_full_precision
 
 _MOST_CATEGORIES = 2**24
 
@@ -176,12 +177,8 @@ def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) ->
         names = count.dtype.name, prob.dtype.name
         raise mistake(RuntimeError, message, "dtype.mismatch", dtypes=names)
     broadcast_shape(count._array.shape, prob._array.shape)
-    require_full_precision(count, "binomial_cpu")
+    require_full_precision(count.dtype, "binomial_cpu")
     return _binomial(count, prob, generator or default_generator)
-
-
-def require_full_precision(input: Tensor, kernel: str) -> None:
-    dtypes.require_kind(input.dtype, "" if dtypes.is_half(input.dtype) else "f", kernel)
 
 
 def _pathwise(name: str) -> Primitive:
@@ -209,7 +206,7 @@ def _gamma(input: Array, generator: Generator) -> Array:
 @function()
 def _standard_gamma(input: Tensor, generator: Generator | None = None) -> Any:
     """Differentiable samples of the gamma distributions with these shapes and a scale of 1."""
-    require_full_precision(input, "gamma_cpu")
+    require_full_precision(input.dtype, "gamma_cpu")
     return _gamma(input, generator or default_generator)
 
 
@@ -229,7 +226,7 @@ def _dirichlet(input: Array, generator: Generator) -> Array:
 @function()
 def _sample_dirichlet(input: Tensor, generator: Generator | None = None) -> Any:
     """Samples of the Dirichlet distributions with the concentrations in the last dimension."""
-    require_full_precision(input, "dirichlet")
+    require_full_precision(input.dtype, "dirichlet")
     return _dirichlet(input, generator or default_generator)
 
 

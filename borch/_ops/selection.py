@@ -10,7 +10,7 @@ from borch._core import dtypes
 from borch._core.dtypes import FROM_NUMPY, Array, Number
 from borch._core.elementwise import Elementwise
 from borch._core.errors import mistake, warn
-from borch._core.mutation import Update, cast
+from borch._core.mutation import Update
 from borch._core.primitive import CONSTANT
 from borch._core.public import export_methods, function, method, op
 from borch._core.shapes import broadcast_shape, check_output_shape
@@ -53,11 +53,8 @@ def _where_method(input: Tensor, condition: Tensor, other: Tensor | Number) -> A
 
 
 def _masked_fill(input: Array, mask: Array, value: Array | Number) -> None:
-    dtype = FROM_NUMPY[input.dtype]
-    filler = (
-        cast(value, dtype) if isinstance(value, np.ndarray) else dtypes.checked_number(value, dtype)
-    )
-    np.copyto(input, filler, where=mask)
+    number = value.item() if isinstance(value, np.ndarray) else value
+    np.copyto(input, dtypes.checked_number(number, FROM_NUMPY[input.dtype]), where=mask)
 
 
 def _outside_mask(grad: Tensor, mask: Tensor) -> Any:
@@ -101,6 +98,8 @@ def masked_fill(input: Tensor, mask: Tensor, value: Tensor | Number) -> Any:
 def _clamp(input: Array, min: Array | None, max: Array | None) -> Any:
     if input.dtype.kind == "c":
         raise mistake(NotImplementedError, "clamp is not supported for complex types")
+    if min is not None and max is not None and not min.ndim and not max.ndim:
+        return input.clip(min, max)
     raised = input if min is None else np.maximum(input, min)
     return raised if max is None else np.minimum(raised, max)
 
@@ -127,6 +126,16 @@ def _clamps(by_numbers: str, by_tensors: str) -> tuple[Elementwise, Elementwise]
     )
 
 
+def _limited(steps: tuple[Elementwise, Elementwise], input: Tensor, *bounds: Any) -> Any:
+    if any(isinstance(bound, Tensor) for bound in bounds):
+        return steps[1](input, *bounds)
+    if input._array.itemsize < 4 or input.dtype is dtypes.int32:  # narrow enough to overflow
+        given = [bound for bound in bounds if bound is not None]
+        for bound in given:
+            dtypes.checked_number(bound, dtypes.common_dtype([input._array, *given]))
+    return steps[0](input, *bounds)
+
+
 _BOTH = _clamps("ClampBackward1", "ClampBackward0")
 _LOWER = _clamps("ClampMinBackward0", "ClampMinBackward1")
 _UPPER = _clamps("ClampMaxBackward0", "ClampMaxBackward1")
@@ -139,19 +148,19 @@ def clamp(
     """Limit each element to the range from `min` to `max`."""
     if min is None and max is None:
         raise mistake(RuntimeError, "torch.clamp: At least one of 'min' or 'max' must not be None")
-    return _BOTH[isinstance(min, Tensor) or isinstance(max, Tensor)](input, min, max)
+    return _limited(_BOTH, input, min, max)
 
 
 @op(in_place=True, out="cast")
 def clamp_min(input: Tensor, min: Tensor | Number) -> Any:
     """Raise the elements below `min` to it."""
-    return _LOWER[isinstance(min, Tensor)](input, min, None)
+    return _limited(_LOWER, input, min, None)
 
 
 @op(in_place=True, out="cast")
 def clamp_max(input: Tensor, max: Tensor | Number) -> Any:
     """Lower the elements above `max` to it."""
-    return _UPPER[isinstance(max, Tensor)](input, None, max)
+    return _limited(_UPPER, input, None, max)
 
 
 export_methods("clamp_", "clip_", "clamp_min_", "clamp_max_")

@@ -11,7 +11,7 @@ from borch._core import dtypes
 from borch._core.dtypes import Array
 from borch._core.elementwise import binary, elementwise, unary
 from borch._core.errors import mistake
-from borch._core.primitive import no_derivative
+from borch._core.primitive import Derivative
 from borch._core.public import export_methods, function, method, op
 from borch._core.tensor import Tensor
 from borch._kernels import bessel
@@ -86,6 +86,14 @@ def mvlgamma(input: Tensor, p: int) -> Any:
     return _mvlgamma(input, p)
 
 
+def no_formula(op: str) -> Derivative:
+    def fail(grad: Tensor) -> Tensor:
+        message = f"the derivative for '{op}' is not implemented."
+        raise mistake(NotImplementedError, message, "autograd.no_derivative", op=op)
+
+    return fail
+
+
 def _gamma_density(input: Tensor, other: Tensor) -> Any:
     return ((input - 1) * other.log() - other - input.lgamma()).exp()
 
@@ -93,13 +101,13 @@ def _gamma_density(input: Tensor, other: Tensor) -> Any:
 binary(
     "igamma", lambda input, other: incomplete_gamma(input, other, upper=False),
     "The regularised lower incomplete gamma function.", kinds="f",
-    input=no_derivative("igamma: input"),
+    input=no_formula("igamma: input"),
     other=lambda grad, input, other: grad * _gamma_density(input, other),
 )  # fmt: skip
 binary(
     "igammac", lambda input, other: incomplete_gamma(input, other, upper=True),
     "The regularised upper incomplete gamma function.", kinds="f",
-    input=no_derivative("igammac: input"),
+    input=no_formula("igammac: input"),
     other=lambda grad, input, other: -grad * _gamma_density(input, other),
 )  # fmt: skip
 

@@ -80,6 +80,13 @@ class iinfo(_Limits):
         self.max: int = self.min + 2**self.bits - 1
 
 
+def require_full_precision(dtype: DType, kernel: str) -> None:
+    """Reject all but float32 and float64."""
+    if dtypes.is_half(dtype):
+        raise mistake(NotImplementedError, f"\"{kernel}\" not implemented for '{dtype.title}'")
+    dtypes.require_kind(dtype, "f", kernel)
+
+
 @function(overloaded=True)
 def result_type(tensor: Tensor | Number, other: Tensor | Number) -> DType:
     """The dtype that arithmetic on these two operands gives."""

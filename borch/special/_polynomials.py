@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from borch._core import dtypes
 from borch._core.dtypes import FROM_NUMPY, Array, Number
 from borch._core.elementwise import Elementwise
 from borch._core.errors import unsupported
 from borch._core.public import Public, namespaced
 from borch._core.tensor import Tensor
-from borch._ops.exponentials import which_are_tensors
+from borch._ops.arithmetic import which_are_tensors
+from borch._ops.type_info import require_full_precision
 
 Step = Callable[[Array, int, Array, Array], Array]  # (x, k, degree k, degree k - 1) to degree k + 1
 
-_HIGHEST_DEGREE = 100_000
+_HIGHEST_DEGREE = 10_000
 
 
 def _recur(x: Array, n: Array, linear: Array, step: Step) -> Array:
@@ -28,15 +28,18 @@ def _recur(x: Array, n: Array, linear: Array, step: Step) -> Array:
     result = np.where(degree == 1, linear, degree == 0)
     for k in range(1, highest):
         previous, current = current, step(x, k, current, previous)
+        # A term overflows where it would in the result's dtype, which makes later ones NaN.
+        current = np.where(np.abs(current) > np.finfo(n.dtype).max, current * np.inf, current)
         np.copyto(result, current, where=degree == k + 1)
     return result
 
 
 def _declare(name: str, linear: Callable[[Array], Array], step: Step, what: str) -> Public:
     def kernel(x: Array, n: Array) -> Array:
-        dtypes.require_kind(FROM_NUMPY[x.dtype], "f" * (x.itemsize > 2), f"{name}_cpu")
-        point = x + x - 1 if name.startswith("shifted") else x
-        return _recur(point, n, linear(point), step)
+        require_full_precision(FROM_NUMPY[x.dtype], f"{name}_cpu")
+        wide = x.astype(np.float64)
+        point = 2 * wide - 1 if name.startswith("shifted") else wide
+        return _recur(point, n, linear(point), step).astype(x.dtype)
 
     primitive = Elementwise(kernel, name=name, floating=True, kinds="f", widen=False)
 
@@ -45,7 +48,7 @@ def _declare(name: str, linear: Callable[[Array], Array], step: Step, what: str)
         return primitive(x, n)
 
     evaluate.__doc__ = f"The {what} of degree `n` at `x`."
-    return namespaced(name=name, out="cast", overloaded=True)(evaluate)
+    return namespaced(name=f"special_{name}", out="cast", overloaded=True)(evaluate)
 
 
 def _chebyshev(letter: str, linear: Callable[[Array], Array]) -> list[Public]:
