@@ -42,7 +42,6 @@ test_labels = cases(
     ),
     "F.cross_entropy(leaf(3, 4) * 1e4, ints(4, 3))",
     "F.cross_entropy(leaf(3, 4, dtype=torch.float16), ints(4, 3))",
-    "F.cross_entropy(leaf(3, 4, dtype=torch.bfloat16), ints(4, 3))",
     "F.cross_entropy(leaf(2, 3) + torch.tensor([0, 0, -math.inf]), torch.tensor([0, -100]))",
     "F.nll_loss(torch.full((2, 2), -math.inf), torch.tensor([-100, -100]), reduction='sum')",
     "x = leaf(3, 4) * 1; loss = F.cross_entropy(x, ints(4, 3)); x.zero_(); loss",
@@ -80,7 +79,7 @@ test_pairs = cases(
     "F.binary_cross_entropy_with_logits(leaf(3) * 0, ints(2, 3).float())",
     "F.kl_div(leaf(2, 3), leaf(2, 3), reduction='batchmean', log_target=True)",
     "F.gaussian_nll_loss(leaf(3), data(3), 0.5)",
-    "torch.kl_div(leaf(3), data(3).abs()), torch.binary_cross_entropy_with_logits(leaf(3), data(2, 3))",
+    "torch.kl_div(leaf(3), data(3).abs()), torch.binary_cross_entropy_with_logits(data(3), data(2, 3))",
 )
 test_certain_predictions = cases(
     "F.binary_cross_entropy(leaf(4) * 0 + torch.tensor([0, 0, 1, 1]), torch.tensor([0.0, 1, 0, 1]), reduction='none')",

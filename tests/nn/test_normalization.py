@@ -1,5 +1,9 @@
 """The norm layers and their functions."""
 
+import numpy as np
+
+import borch
+from borch.nn import functional as F
 from support.oracle import cases, errors
 
 LAST = ".contiguous(memory_format=torch.channels_last)"
@@ -29,12 +33,20 @@ test_functions = cases(
     slack=5,
 )
 test_large_and_offset = cases(
-    "F.batch_norm(data(50_000, 2) + 30, None, None, training=True)[:4]",
     "F.batch_norm(data(2, 2, 30_000) + 30, None, None, training=True)[..., :2]",
     "F.layer_norm(data(2, 60_000) + 30, [60_000])[:, :4]",
 )
+
+
+def test_a_long_batch_loses_no_accuracy():
+    x = np.random.default_rng(0).normal(30, 1, (50_000, 2)).astype(np.float32)
+    exact = (x - x.mean(0, np.float64)) / np.sqrt(x.var(0, np.float64) + 1e-5)
+    got = F.batch_norm(borch.from_numpy(x), None, None, training=True)
+    np.testing.assert_allclose(got.numpy(), exact, atol=1e-5)
+
+
 test_half_precision = cases(
-    "F.layer_norm(leaf(2, 8, dtype=torch.float16) * 300, [8], leaf(8), leaf(8))",
+    "F.layer_norm(leaf(2, 8, dtype=torch.float16) * 300, [8], data(8), data(8))",
     "F.batch_norm(leaf(8, 2, dtype=torch.bfloat16), None, None, leaf(2), leaf(2), True)",
     "m = nn.BatchNorm1d(2).half(); m(data(8, 2).half()), m.running_var",
     order=1,

@@ -46,7 +46,7 @@ def _paired_loss(grad_fn: str, terms: Formula, by_input: Formula, by_target: For
 
     return Primitive(
         loss, grad_fn, inputs=["input", "target"], backward=backward, fast_backward=backward,
-        option=CONSTANT, weight=CONSTANT,
+        option=CONSTANT, weight=CONSTANT, keep_layout=True,
     )  # fmt: skip
 
 

@@ -18,6 +18,7 @@ from borch._core.tensor import Tensor
 from borch._ops.conversion import converted
 from borch._ops.nn.operands import (
     in_single_precision,
+    recorded_as,
     require_constant,
     require_dtype,
     widened,
@@ -245,11 +246,6 @@ def _per_row(
     return in_single_precision(_layer_step, input, weight, bias, grouping, eps), dtype
 
 
-def _with_statistics(results: Sequence[Tensor], dtype: DType, shape: Shape) -> tuple[Tensor, ...]:
-    output, mean, _, inverse_std, _ = results
-    return output, *[converted(each, dtype).view(shape) for each in (mean, inverse_std)]
-
-
 @function()
 def layer_norm(
     input: Tensor,
@@ -273,8 +269,9 @@ def native_layer_norm(
 ) -> Any:
     """`layer_norm`, with the means and inverse deviations."""
     rank = len(normalized_shape)
-    results, dtype = _per_row(input, normalized_shape, weight, bias, eps)
-    return _with_statistics(results, dtype, input._array.shape[:-rank] + (1,) * rank)
+    (output, mean, _, inverse_std, _), dtype = _per_row(input, normalized_shape, weight, bias, eps)
+    shape = input._array.shape[:-rank] + (1,) * rank
+    return output, *[converted(each, dtype).view(shape) for each in (mean, inverse_std)]
 
 
 def _per_group(
@@ -331,7 +328,13 @@ def native_group_norm(
     """`group_norm` of the input read as (N, C, HxW), with the means and inverse deviations."""
     if input.numel() != N * C * HxW or min(N, C, HxW) < 0:
         raise mistake(RuntimeError, "Expected X.numel() == N * C * HxW to be true, but got false.")
-    return _with_statistics(*_per_group(input, (N, C, HxW), group, weight, bias, eps), (N, group))
+    (output, *_), dtype = _per_group(input, (N, C, HxW), group, weight, bias, eps)
+    # Unlike those of the other norms, these statistics are differentiable.
+    values = widened(input).reshape(N, group, C // group * HxW)
+    mean = values.mean(2)
+    inverse_std = (((values - mean[..., None]) ** 2).mean(2) + eps).rsqrt()
+    statistics = (converted(each, dtype) for each in (mean, inverse_std))
+    return output, *[recorded_as(each, _group_step.grad_fn) for each in statistics]
 
 
 @function()
