@@ -23,6 +23,14 @@ def softmax(array: NDArray[Any], axis: int) -> NDArray[Any]:
     return weights
 
 
+def safe_softmax(array: NDArray[Any], axis: int) -> NDArray[Any]:
+    """Softmax that gives zeros instead of NaN where every score is -inf."""
+    weights = softmax(array, axis)
+    if weights.size and np.isnan(weights.take(0, axis)).any():
+        np.copyto(weights, 0, where=(array == -np.inf).all(axis, keepdims=True))
+    return weights
+
+
 def log_softmax(array: NDArray[Any], axis: int) -> NDArray[Any]:
     shifted = _below_peak(array, axis)
     shifted -= np.log(total(np.exp(shifted), (axis,), True))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from borch._core.errors import mistake
-from borch._core.public import function
+from borch._core.public import Public, function
 from borch._core.tensor import Tensor, wrap
 from borch._ops.creation import blank_like
 
@@ -31,7 +31,7 @@ def _survivors(input: Tensor, p: float, by_channel: bool) -> Tensor:
     return input.new_empty((*input.shape[:2], *[1] * (input.ndim - 2))).bernoulli_(1 - p)
 
 
-def _declare(name: str, doc: str, *, by_channel: bool, is_alpha: bool) -> None:
+def _declare(name: str, doc: str, *, by_channel: bool, is_alpha: bool) -> Public:
     def drop(input: Tensor, p: float, train: bool, in_place: bool) -> Any:
         check_probability(p)
         if p == 0 or not train or not input.numel():
@@ -52,24 +52,18 @@ def _declare(name: str, doc: str, *, by_channel: bool, is_alpha: bool) -> None:
     def overwriting(input: Tensor, p: float, train: bool) -> Any:
         return drop(input, p, train, True)
 
-    copying.__doc__, overwriting.__doc__ = doc, f"`{name}` in place."
-    function(name=name)(copying)
+    copying.__doc__ = doc.format("channel" if by_channel else "element")
+    overwriting.__doc__ = f"`{name}` in place."
     function(name=f"{name}_")(overwriting)
+    return function(name=name)(copying)
 
 
-for _prefix, _what in (("", "element"), ("feature_", "channel")):
-    _declare(
-        f"{_prefix}dropout",
-        f"If `train`, zero each {_what} with probability `p`, and divide the rest by `1 - p`.",
-        by_channel=bool(_prefix),
-        is_alpha=False,
-    )
-    _declare(
-        f"{_prefix}alpha_dropout",
-        f"If `train`, drop each {_what} with probability `p`, keeping mean 0 and variance 1.",
-        by_channel=bool(_prefix),
-        is_alpha=True,
-    )
+_PLAIN = "If `train`, zero each {} with probability `p`, and divide the rest by `1 - p`."
+_ALPHA = "If `train`, drop each {} with probability `p`, keeping mean 0 and variance 1."
+dropout = _declare("dropout", _PLAIN, by_channel=False, is_alpha=False)
+_declare("feature_dropout", _PLAIN, by_channel=True, is_alpha=False)
+_declare("alpha_dropout", _ALPHA, by_channel=False, is_alpha=True)
+_declare("feature_alpha_dropout", _ALPHA, by_channel=True, is_alpha=True)
 
 
 @function(grad_fn="NativeDropoutBackward0")

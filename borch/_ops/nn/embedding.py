@@ -36,39 +36,30 @@ def refuse_sparse_gradient(weight: Tensor, sparse: bool) -> None:
         )
 
 
-def first_outside(indices: Array, low: int, count: int) -> int | None:
-    """The first index that is not from `low` up to `count`, if there is one."""
+def worst_outside(indices: Array, low: int, count: int) -> int | None:
+    """An index furthest outside the range from `low` up to `count`, if any is outside."""
     if indices.size and (indices.min() < low or indices.max() >= count):
-        return int(indices[(indices < low) | (indices >= count)][0])
+        return int(indices.min() if indices.min() < low else indices.max())
     return None
-
-
-def _shares(indices: Array, padding_idx: int, by_frequency: bool) -> Array:
-    """How much of each lookup's gradient reaches the table."""
-    flat = as_index(indices.reshape(-1))
-    return (flat != padding_idx) / (np.bincount(flat)[flat] if by_frequency else 1)
-
-
-@primitive()
-def _lookup_shares(indices: Array, padding_idx: int, by_frequency: bool) -> Array:
-    return _shares(indices, padding_idx, by_frequency).reshape(*indices.shape, 1)
 
 
 @primitive(
     "EmbeddingDenseBackwardBackward0",
     widen=True,
-    upstream=lambda grad, indices, padding_idx, by_frequency: (
-        _embedding(grad, indices, -1, False) * _lookup_shares(indices, padding_idx, by_frequency)
+    # As in PyTorch, the second derivative leaves out the scaling by frequency.
+    upstream=lambda grad, indices, padding_idx: lookup(grad, indices, -1, False).masked_fill(
+        (indices == padding_idx).unsqueeze(-1), 0
     ),
     indices=CONSTANT,
 )
-def _embedding_backward(
+def sum_into_rows(
     upstream: Array, indices: Array, shape: Shape, padding_idx: int, by_frequency: bool
 ) -> Array:
     table, rows = np.zeros(shape, upstream.dtype), upstream.reshape(indices.size, shape[1])
+    flat = as_index(indices.reshape(-1))
     if by_frequency:
-        rows = rows * _shares(indices, padding_idx, True).astype(rows.dtype)[:, None]
-    add_at(table, (as_index(indices.reshape(-1)),), rows)
+        rows = rows / np.bincount(flat)[flat, None].astype(rows.dtype)
+    add_at(table, (flat,), rows)
     if 0 <= padding_idx < len(table):
         table[padding_idx] = 0
     return table
@@ -76,12 +67,12 @@ def _embedding_backward(
 
 @primitive(
     "EmbeddingBackward0",
-    weight=lambda grad, indices, weight_shape, padding_idx, by_frequency: _embedding_backward(
+    weight=lambda grad, indices, weight_shape, padding_idx, by_frequency: sum_into_rows(
         grad, indices, weight_shape, padding_idx, by_frequency
     ),
 )
-def _embedding(weight: Array, indices: Array, padding_idx: int, by_frequency: bool) -> Array:
-    if (index := first_outside(indices, 0, len(weight))) is not None:
+def lookup(weight: Array, indices: Array, padding_idx: int, by_frequency: bool) -> Array:
+    if (index := worst_outside(indices, 0, len(weight))) is not None:
         if not len(weight):
             raise mistake(RuntimeError, "index_select(): self indexing axis dim should be positive")
         message = "index out of range in self"
@@ -102,12 +93,12 @@ def embedding(
         raise mistake(RuntimeError, "'weight' must be 2-D")
     check_index_type(indices, "embedding")
     refuse_sparse_gradient(weight, sparse)
-    return _embedding(weight, indices, padding_idx, scale_grad_by_freq)
+    return lookup(weight, indices, padding_idx, scale_grad_by_freq)
 
 
 @update("EmbeddingRenormBackward0", weight=no_derivative("embedding_renorm"))
 def _renorm(weight: Array, indices: Array, max_norm: float, norm_type: float) -> None:
-    if (index := first_outside(indices, -len(weight), len(weight))) is not None:
+    if (index := worst_outside(indices, -len(weight), len(weight))) is not None:
         message = f"select(): index {index} out of range for tensor of size {list(weight.shape)} at dimension 0"
         raise mistake(IndexError, message, "embedding.range", index=index, size=len(weight))
     used = as_index(np.unique(indices))
@@ -134,7 +125,7 @@ def _one_hot(labels: Array, classes: int) -> Array:
     if not labels.size and classes <= 0:
         raise mistake(RuntimeError, "Can not infer total number of classes from empty tensor.")
     classes = int(labels.max()) + 1 if classes == -1 else classes
-    if (label := first_outside(labels, 0, classes)) is not None:
+    if (label := worst_outside(labels, 0, classes)) is not None:
         rule = "non-negative" if labels.min() < 0 else "smaller than num_classes"
         message = f"Class values must be {rule}."
         raise mistake(RuntimeError, message, "one_hot.range", index=label, size=classes)

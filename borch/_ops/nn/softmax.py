@@ -43,6 +43,15 @@ def _softmax(input: Array, dim: int) -> Array:
 
 
 @primitive(
+    "SafeSoftmaxBackward0",
+    widen=True,
+    input=lambda grad, result, dim: _softmax_backward(grad, result, dim),
+)
+def safe_softmax(input: Array, dim: int) -> Array:
+    return kernels.safe_softmax(input, dim)
+
+
+@primitive(
     "LogSoftmaxBackwardDataBackward0",
     widen=True,
     upstream=lambda grad, output, dim: grad - (grad * output.exp()).sum(dim, True),

@@ -5,8 +5,9 @@ from __future__ import annotations
 from borch._core.public import namespaced
 from borch._core.tensor import Tensor
 from borch._ops import matmul
+from borch._ops.nn.bilinear import bilinear
 
-__all__ = ["linear"]
+__all__ = ["bilinear", "linear"]
 
 
 @namespaced(out="exact")
