@@ -6,6 +6,11 @@ from borch._core.absent import module_getattr
 from borch.nn.modules import *
 from borch.nn.parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter
 
+# The star brought the layers' files along, and `modules.utils` would hide `nn.utils`.
+for _name, _value in list(globals().items()):
+    if getattr(_value, "__package__", None) == f"{__name__}.modules" and _name != "modules":
+        del globals()[_name]
+
 _lookup = module_getattr(__name__)
 
 
