@@ -10,12 +10,13 @@ from borch._core.errors import mistake
 from borch._core.tensor import Tensor
 from borch.nn import functional as F
 from borch.nn import init
+from borch.nn.modules._attention import MultiheadAttention
 from borch.nn.modules.linear import blank_parameter
 from borch.nn.modules.module import Module
 
 __all__ = [
     "CELU", "ELU", "GELU", "GLU", "SELU", "Hardshrink", "Hardsigmoid", "Hardswish", "Hardtanh",
-    "LeakyReLU", "LogSigmoid", "LogSoftmax", "Mish", "PReLU", "RReLU",
+    "LeakyReLU", "LogSigmoid", "LogSoftmax", "Mish", "MultiheadAttention", "PReLU", "RReLU",
     "ReLU", "ReLU6", "SiLU", "Sigmoid", "Softmax", "Softmax2d", "Softmin", "Softplus",
     "Softshrink", "Softsign", "Tanh", "Tanhshrink", "Threshold",
 ]  # fmt: skip
