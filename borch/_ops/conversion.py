@@ -18,9 +18,11 @@ from borch._core.device import (
 )
 from borch._core.dtypes import Array, DType
 from borch._core.errors import mistake, type_name
+from borch._core.levels import cut_off
 from borch._core.mutation import cast
 from borch._core.primitive import primitive
-from borch._core.public import export_methods, function, method, op, special_method
+from borch._core.public import export_methods, method, op
+from borch._core.state import transforms
 from borch._core.strides import copied, follow_layout, has_format
 from borch._core.tensor import Tensor, detached
 
@@ -164,7 +166,7 @@ def pin_memory(input: Tensor, device: Any = None) -> Tensor:
 @op()
 def detach(input: Tensor) -> Tensor:
     """The same elements without their history. No gradient flows through the result."""
-    return detached(input)
+    return cut_off(input) if transforms else detached(input)
 
 
 @method()
@@ -172,59 +174,10 @@ def detach_(input: Tensor) -> Tensor:
     """Cut this tensor from its history, making it a leaf."""
     if input._view is not None:
         raise mistake(RuntimeError, "Can't detach views in-place. Use detach() instead.")
+    if transforms:
+        input._array = cut_off(input)._array
     input._edge = None
     return input
 
 
-@op()
-def is_floating_point(input: Tensor) -> bool:
-    """Whether the elements are real floating-point numbers."""
-    return input.dtype.is_floating_point
-
-
-@op()
-def is_complex(input: Tensor) -> bool:
-    """Whether the elements are complex numbers."""
-    return input.dtype.is_complex
-
-
-@op()
-def is_signed(input: Tensor) -> bool:
-    """Whether the dtype has negative values."""
-    return input.dtype.is_signed
-
-
-@method()
-def element_size(input: Tensor) -> int:
-    """The number of bytes in one element."""
-    return input.dtype.itemsize
-
-
-@op()
-def get_device(input: Tensor) -> int:
-    """The index of the tensor's GPU, which is -1 on the CPU."""
-    return -1
-
-
-@function()
-def numel(input: Tensor) -> int:
-    """The number of elements."""
-    return input.numel()
-
-
-@function()
-def is_tensor(obj: object) -> bool:
-    """Whether `obj` is a tensor."""
-    return isinstance(obj, Tensor)
-
-
 export_methods("detach_")
-special_method(lambda self, device=None: False, "is_pinned")
-for _name, _value in {
-    "itemsize": property(lambda self: self._array.itemsize),
-    "nbytes": property(lambda self: self._array.nbytes),
-    "is_cpu": True,
-    **dict.fromkeys(("is_cuda", "is_mps", "is_xpu", "is_meta", "is_mkldnn", "is_quantized"), False),
-    **dict.fromkeys(("is_sparse", "is_sparse_csr", "is_nested"), False),
-}.items():
-    setattr(Tensor, _name, _value)

@@ -19,9 +19,10 @@ from borch._core.device import (
 )
 from borch._core.dtypes import TO_NUMPY, Array, DType, Number
 from borch._core.errors import mistake
+from borch._core.levels import scratch
 from borch._core.public import Public, publish
 from borch._core.shapes import Ints, Shape, check_new_shape, unpack_ints
-from borch._core.state import quiet
+from borch._core.state import quiet, transforms
 from borch._core.strides import extent, follow_layout, format_order, in_order, restrided
 from borch._core.tensor import Tensor, set_requires_grad, wrap
 
@@ -44,8 +45,15 @@ def finish(made: Array | Tensor, requires_grad: bool) -> Tensor:
     return tensor
 
 
+def fresh(tensor: Tensor) -> Tensor:
+    """Tell the transforms of `torch.func` that a new tensor is theirs to write into."""
+    if transforms:
+        scratch.put(tensor, True)
+    return tensor
+
+
 def factory(
-    *, as_method: bool = False, out: bool = True, **options: Any
+    *, as_function: bool = True, as_method: bool = False, out: bool = True, **options: Any
 ) -> Callable[[Public], Public]:
     """Publish a function that builds an array or tensor, adding the keywords of every factory.
 
@@ -62,11 +70,11 @@ def factory(
             **kwargs: Any,
         ) -> Tensor:
             check_placement(layout, device, bool(pin_memory))
-            return finish(quiet().run(build, *args, **kwargs), bool(requires_grad))
+            return fresh(finish(quiet().run(build, *args, **kwargs), bool(requires_grad)))
 
         create.__doc__ = build.__doc__
         return publish(
-            create, like=build, keywords=create, as_function=not as_method, as_method=as_method,
+            create, like=build, keywords=create, as_function=as_function and not as_method, as_method=as_method,
             out="dtype" if out and not as_method else None, **options,
         )  # fmt: skip
 

@@ -7,15 +7,19 @@ from typing import Any
 
 from borch._core import distributions, dtypes
 from borch._core.device import MemoryFormat
-from borch._core.dtypes import DType
+from borch._core.dtypes import Array, DType
 from borch._core.errors import mistake
 from borch._core.generator import Generator, default_generator
 from borch._core.shapes import Ints, unpack_ints
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor, wrap
-from borch._ops.creation import blank, blank_like, factory
+from borch._ops.creation import blank, blank_like, factory, fresh
 from borch._ops.random_fills import normal_, random_, require, uniform_
 from borch._ops.type_info import FLOAT_FORMATS
+
+
+def _target(array: Array) -> Tensor:
+    return fresh(wrap(array))
 
 
 def _declare_factories(name: str, fill: Callable[..., Tensor], what: str) -> None:
@@ -25,7 +29,7 @@ def _declare_factories(name: str, fill: Callable[..., Tensor], what: str) -> Non
         generator: Generator | None = None,
         dtype: DType | None = None,
     ) -> Tensor:
-        return fill(wrap(blank(unpack_ints(name, "size", sizes, size), dtype)), generator=generator)
+        return fill(_target(blank(unpack_ints(name, "size", sizes, size), dtype)), generator=generator)
 
     def like(
         input: Tensor,
@@ -34,7 +38,7 @@ def _declare_factories(name: str, fill: Callable[..., Tensor], what: str) -> Non
         dtype: DType | None = None,
         memory_format: MemoryFormat | None = None,
     ) -> Tensor:
-        return fill(wrap(blank_like(input, dtype, memory_format)), generator=generator)
+        return fill(_target(blank_like(input, dtype, memory_format)), generator=generator)
 
     sized.__doc__ = f"A tensor of {what}."
     like.__doc__ = f"`{name}` with the shape and dtype of `input`."
@@ -66,7 +70,7 @@ def randint(
         low, high = 0, low
     if size is None or not isinstance(high, int):
         raise NoOverload
-    return random_(wrap(blank(size, dtype or dtypes.int64)), low or 0, high, generator=generator)
+    return random_(_target(blank(size, dtype or dtypes.int64)), low or 0, high, generator=generator)
 
 
 @factory(overloaded=True, out=False)
@@ -84,7 +88,7 @@ def randint_like(
         low, high = 0, low
     if high is None:
         raise NoOverload
-    result = wrap(blank_like(input, dtype, memory_format))
+    result = _target(blank_like(input, dtype, memory_format))
     return random_(result, low or 0, high, generator=generator)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from borch._core.shapes import check_new_shape
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
 from borch._ops.creation import factory
+
+_VECTOR_BYTES = 32
 
 
 def _check_bounds(start: float, end: float, step: float) -> None:
@@ -28,13 +31,37 @@ def _check_bounds(start: float, end: float, step: float) -> None:
     raise mistake(RuntimeError, problem, "range.bounds", start=start, end=end, step=step)
 
 
+def _multiply_add(step: Any, counts: Array, start: Any) -> Array:
+    """`start + step * counts` in double precision, without first rounding the product."""
+    mantissa, exponent = np.frexp(step)
+    head = np.ldexp(np.trunc(mantissa * 2**26), exponent - 26)  # its multiples are exact
+    product = step * counts
+    total = start + product
+    absorbed = total - start
+    lost_in_sum = (start - (total - absorbed)) + (product - absorbed)
+    lost_in_product = (head * counts - product) + (step - head) * counts
+    return np.where(np.isfinite(total), total + (lost_in_sum + lost_in_product), total)
+
+
+def _in_lanes(values: Array, step: float) -> Array:
+    """Round as PyTorch does on x86: each vector counts on from its own rounded first element.
+
+    This shows in print, since it decides whether a range through zero hits it exactly.
+    """
+    lanes = _VECTOR_BYTES // values.itemsize
+    vectors = values[: len(values) - len(values) % (2 * lanes)].reshape(-1, lanes)
+    vectors[...] = _multiply_add(step, np.arange(float(lanes)), vectors[:, :1].astype(np.float64))
+    return values
+
+
 def _stepped(start: float, step: float, count: float, dtype: DType) -> Array:
     if not count < 2**63:
         raise mistake(RuntimeError, "invalid size, possible overflow?")
     (length,) = check_new_shape((math.ceil(count),), 8)
     if dtype.category == dtypes.INTEGER:
         return cast(int(start) + int(step) * np.arange(length, dtype=np.int64), dtype)
-    return cast(start + step * np.arange(length, dtype=np.float64), dtype)
+    index = np.arange(length, dtype=np.float64)
+    return cast(_multiply_add(float(step), index, float(start)), dtype)
 
 
 @factory(overloaded=True)
@@ -56,7 +83,8 @@ def arange(
     dtypes.require_kind(dtype, "if", "arange_cpu")
     _check_bounds(start, end, step)
     if dtype is not dtypes.int64:
-        return _stepped(start, step, (end - start) / step, dtype)
+        values = _stepped(start, step, (end - start) / step, dtype)
+        return _in_lanes(values, float(step)) if dtype.is_floating_point else values
     if not int(step):
         raise mistake(ValueError, "step must be nonzero")
     return _stepped(start, step, -((int(start) - int(end)) // int(step)), dtype)
@@ -76,6 +104,8 @@ def inclusive_range(
     dtypes.require_kind(dtype, "if", "range_cpu")
     if dtype.category == dtypes.INTEGER and math.isfinite(start + end + step):
         start, end, step = int(start), int(end), int(step)
+    elif dtypes.is_half(dtype):
+        start, end, step = np.array([start, end, step], np.float32)
     _check_bounds(start, end, step)
     return _stepped(start, step, (end - start) / step // 1 + 1, dtype)
 
@@ -105,9 +135,12 @@ def _evenly_spaced(
     step = (high - low) / low.dtype.type(steps - 1)
     index = np.arange(*check_new_shape((steps,), 8))
     # In full precision PyTorch multiplies and adds with one rounding.
-    offsets = step * index.astype(low.dtype if low.itemsize == 2 else wide)
+    if low.dtype == np.float64:
+        rising, falling = _multiply_add(step, index, low), _multiply_add(-step, index[::-1], high)
+    else:
+        offsets = step * index.astype(low.dtype if low.itemsize == 2 else wide)
+        rising, falling = low + offsets, high - offsets[::-1]
     # Each half is measured from its own end, so that both ends are exact.
-    rising, falling = low + offsets, high - offsets[::-1]
     return np.where(index < steps // 2, rising, falling), dtype
 
 

@@ -18,7 +18,7 @@ from borch._core.shapes import broadcast_shape
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor, wrap
 from borch._ops.arithmetic import zero_gradient
-from borch._ops.creation import blank, check_placement, finish
+from borch._ops.creation import blank, check_placement, finish, fresh
 from borch._ops.random_fills import fill_bernoulli, fill_in_memory_order, fill_normal, normal_, require
 from borch._ops.type_info import require_full_precision
 
@@ -66,7 +66,7 @@ def normal(
     if size is None or any(isinstance(each, Tensor) and each.ndim for each in (mean, std)):
         raise NoOverload
     check_placement(layout, device, bool(pin_memory))
-    result = normal_(wrap(blank(size, dtype)), mean, std, generator=generator)
+    result = normal_(fresh(wrap(blank(size, dtype))), mean, std, generator=generator)
     return finish(result, bool(requires_grad))
 
 

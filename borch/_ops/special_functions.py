@@ -11,8 +11,9 @@ from borch._core import dtypes
 from borch._core.dtypes import Array
 from borch._core.elementwise import binary, elementwise, unary
 from borch._core.errors import mistake
+from borch._core.mutation import overwrite
 from borch._core.primitive import Derivative
-from borch._core.public import export_methods, function, method, op
+from borch._core.public import export_methods, function, method, named_step, op
 from borch._core.tensor import Tensor
 from borch._kernels import bessel
 from borch._kernels import erf as error_kernels
@@ -60,7 +61,11 @@ def polygamma(n: int, input: Tensor) -> Any:
     return _polygamma(input, n)
 
 
-@method(name="polygamma", in_place=True)
+def _polygamma_in_place(input: Tensor, n: int) -> Tensor:
+    return overwrite(input, named_step(_polygamma.apply, "PolygammaBackward1"), (n,))
+
+
+@method(name="polygamma", in_place=_polygamma_in_place)
 def _polygamma_method(input: Tensor, n: int) -> Any:
     """The `n`th derivative of `digamma`."""
     return _polygamma(input, n)

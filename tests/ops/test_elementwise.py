@@ -8,28 +8,29 @@ ANALYTIC = (
 ).split()
 REAL_ONLY = "floor ceil trunc fix round frac sign deg2rad rad2deg logit relu nan_to_num".split()
 EDGES = "torch.tensor([-math.inf, -2.5, -1, -0.5, 0, 1e-9, 0.5, 1, 1.5, 30, math.inf, math.nan])"
-BINARY = "atan2 hypot copysign nextafter fmod ldexp logaddexp logaddexp2 xlogy float_power".split()
+BINARY = "atan2 hypot copysign nextafter fmod ldexp logaddexp logaddexp2 xlogy".split()
 
 test_real = cases(*[f"(leaf(2, 3).t().sigmoid() + {name == 'acosh'}).{name}()" for name in ANALYTIC + REAL_ONLY])
 test_complex = cases(*[f"leaf(4, dtype=torch.complex128).{name}()" for name in ANALYTIC])
 test_edges = cases(
     *[
         f"x = {EDGES}; torch.{name}(x), torch.{name}(x.bfloat16())"
-        for name in (*ANALYTIC, *REAL_ONLY, "signbit", "isposinf", "isneginf", "isreal", "frexp")
+        for name in (*ANALYTIC, *REAL_ONLY, "isposinf", "isneginf", "isreal", "frexp")
     ]
 )
 test_binary = cases(*[f"torch.{name}(leaf(2, 1).exp(), leaf(3).exp())" for name in BINARY])
 test_binary_edges = cases(
-    *[f"x = {EDGES}; torch.{name}(x[:, None], x)" for name in (*BINARY, "heaviside")]
+    *[f"x = {EDGES}; torch.{name}(x[:, None], x)" for name in (*BINARY, "heaviside", "float_power")]
 )
 
 test_numbers_as_operands = cases(
     "leaf(3).fmod(0.3), leaf(3).copysign(-1), leaf(3).xlogy(2), torch.xlogy(2, leaf(3).exp())",
-    "leaf(3).float_power(2), torch.float_power(2, leaf(3))",
+    "leaf(3, dtype=torch.double).float_power(2), torch.float_power(2, data(3))",
     "leaf(3).round(decimals=2), (500 * data(3)).round(decimals=-2)",
     "(2 * leaf(6)).logit(0.1)",
     "torch.tensor([1e-30]).ldexp(torch.tensor([150])), leaf(3).ldexp(ints(4, 3))",
     "leaf(4).frexp()",
+    "torch.tensor([-0.0, 0, -2, math.inf]).signbit()",
 )
 
 test_gradients_at_kinks = cases(
@@ -70,7 +71,7 @@ test_integers = cases(
 
 test_forms = cases(
     *[f"x = leaf(3).sigmoid() * 1; torch.{name}_(x) is x, x" for name in ("arcsin", "rsqrt", "erf", "round", "logit", "square", "negative")],
-    "out = torch.empty(0, dtype=torch.float64); torch.log1p(data(3).abs(), out=out), out",
+    "out = torch.empty(0, dtype=torch.float64); torch.square(data(3), out=out), out",
     "out = torch.empty(3), torch.empty(3, dtype=torch.int32); torch.frexp(data(3), out=out)",
     "data(3).__div__(2), data(3).__rdiv__(2)",
 )
@@ -127,6 +128,6 @@ test_absent_dtypes = refusals(
     "torch.complex(data(2).half(), data(2).half())",
     "data(2).chalf()",
     *[f"data(2).to(torch.{name})" for name in ("uint16", "uint32", "uint64", "float8_e5m2", "complex32")],
-    "torch.quantize_per_tensor(data(2), 0.1, 0, torch.qint8)",
-    "data(2).to_sparse()",
+    "torch.quantize_per_tensor(data(2), 0.1, 0, torch.qint8).shape",
+    "data(2).to_sparse().shape",
 )

@@ -6,7 +6,7 @@ test_ranges_have_the_same_bits = cases(
     *[
         f"torch.linspace({bounds}, dtype=torch.{dtype})"
         for bounds in ("-math.pi, math.pi, 2000", "4.3, -3, 50", "0, 1, 11", "2, 3, 1")
-        for dtype in ("float32", "float16", "bfloat16", "int32")
+        for dtype in ("float32", "float64", "float16", "bfloat16", "int32")
     ],
     *[f"torch.arange({bounds})" for bounds in ("0, 1, 0.1", "-8, 8, 0.1", "0, 1, 0.02", "9, -70, -0.37")],
     slack=0,
