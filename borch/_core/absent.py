@@ -22,6 +22,7 @@ _EAGERLY = "borch runs every op as it is called, and has no compiler."
 # The first entry with a word that occurs in the dotted name gives the reason and the advice.
 _REASONS = (
     (("sparse", "nested"), "borch has only dense tensors.", "Use an ordinary tensor."),
+    (("complex32", "chalf", "float8", "float4", "uint16", "uint32", "uint64"), "borch has only the common dtypes.", "Use int64, float32 or complex64."),
     (("quant", "qint", "quint", ".ao"), "borch has no quantised tensors.", "Keep the model in float32."),
     (("cuda", "cudnn", "xpu", "mps", "mtia"), _ON_ONE_CPU, "Guard the call with torch.cuda.is_available()."),
     (("distributed", "multiprocessing", "futures"), _ON_ONE_CPU, "Train in a single process."),

@@ -14,6 +14,7 @@ from borch._core.parameter import PLAIN_TYPES
 from borch._core.primitive import Derivative, Kernel, Primitive
 from borch._core.public import Public, bind_operator, publish
 from borch._core.shapes import broadcast_shape
+from borch._core.signatures import NoOverload
 from borch._core.state import mode, quiet, transforms
 from borch._core.strides import follow_layout
 from borch._core.tensor import Tensor, memory_of, wrap
@@ -232,6 +233,8 @@ def _publish(primitive: Elementwise, doc: str, like: Public, **options: Any) -> 
             args += tuple([kwargs[name] for name in ("input", "other") if name in kwargs])
         if len(args) != len(primitive.parameters):
             raise TypeError(f"{primitive.name}() takes {len(primitive.parameters)} operands")
+        if "f" not in primitive.kinds and not any(isinstance(value, Tensor) for value in args):
+            raise NoOverload
         return primitive.apply(*args)
 
     def write(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:

@@ -48,12 +48,15 @@ def check_writable(
     for source in sources:
         shared = isinstance(source, Tensor) and source._memory is not None
         if shared and source._memory.root is memory.root and _partly_overlap(array, source._array):
-            message = (
-                "unsupported operation: some elements of the input tensor and the written-to tensor "
-                "refer to a single memory location. Please clone() the tensor before performing "
-                "the operation."
-            )
-            raise mistake(RuntimeError, message, "write.overlap")
+            raise overlap_error()
+
+
+def overlap_error() -> RuntimeError:
+    message = (
+        "unsupported operation: some elements of the input tensor and the written-to tensor refer "
+        "to a single memory location. Please clone() the tensor before performing the operation."
+    )
+    return mistake(RuntimeError, message, "write.overlap")
 
 
 def _partly_overlap(first: Array, second: Array) -> bool:

@@ -47,14 +47,21 @@ def parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:
     return code.co_varnames[: code.co_argcount]
 
 
-def no_derivative(op: str) -> Derivative:
-    """A derivative that fails as PyTorch does where it has none either."""
-
+def _failing(kind: type[Exception], message: str, op: str) -> Derivative:
     def fail(grad: Tensor) -> Tensor:
-        message = f"derivative for {op} is not implemented"
-        raise mistake(RuntimeError, message, "autograd.no_derivative", op=op)
+        raise mistake(kind, message, "autograd.no_derivative", op=op)
 
     return fail
+
+
+def no_derivative(op: str) -> Derivative:
+    """A derivative that fails as PyTorch does for an op that it cannot differentiate."""
+    return _failing(RuntimeError, f"derivative for {op} is not implemented", op)
+
+
+def no_formula(op: str) -> Derivative:
+    """The same, in the words that PyTorch uses where it lists the formula as missing."""
+    return _failing(NotImplementedError, f"the derivative for '{op}' is not implemented.", op)
 
 
 class Primitive:
@@ -126,6 +133,10 @@ class Primitive:
         """Whether an in-place form must keep a copy of what it overwrites."""
         rules = (*self.rules, self.joint, self.fast)
         return any((_VALUE, 0) in rule.sources for rule in rules if rule)
+
+    @functools.cached_property
+    def reads_result(self) -> bool:
+        return any("result" in rule.names for rule in (*self.rules, self.joint) if rule)
 
     def __call__(self, *args: Any) -> Any:
         if transforms:

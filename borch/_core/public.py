@@ -18,7 +18,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from borch._core.errors import Call, Facts, Operand, attach_facts, facts_of, mistake
+from borch._core.errors import Call, Facts, Operand, attach_facts, facts_of, mistake, type_name
 from borch._core.graph import next_order
 from borch._core.mutation import overwrite
 from borch._core.outputs import compute_into
@@ -70,6 +70,7 @@ def checked(
     keywords: Public | None = None,
     is_method: bool = False,
     out: Out = None,
+    check_out: Callable[[Any, tuple[Any, ...]], None] | None = None,
     overloaded: bool = False,
 ) -> Public:
     """Wrap `implementation` as a public callable. `publish` explains the options."""
@@ -95,6 +96,8 @@ def checked(
             return implementation(*values, **named)
         if out == "dtype" and isinstance(target, Tensor) and named.get("dtype") is None:
             named["dtype"] = target.dtype
+        if check_out:
+            check_out(target, (*values, *named.values()))
         compute = functools.partial(implementation, *values, **named)
         return compute_into(name, target, compute, (*values, *named.values()), casts=out == "cast")
 
@@ -175,6 +178,7 @@ def publish(
     aliases: Sequence[str] = (),
     in_place: bool | Public = False,
     out: Out = None,
+    check_out: Callable[[Any, tuple[Any, ...]], None] | None = None,
     grad_fn: str | None = None,
     overloaded: bool = False,
     like: Public | None = None,
@@ -186,6 +190,7 @@ def publish(
     in_place: True derives the method `name_`; a function implements it.
     out: `out=` must have the result's dtype ("exact"), may have any that the result can be cast
         to ("cast"), or stands in for the `dtype` argument ("dtype").
+    check_out: an op's own check of `out=`, given it and the other arguments.
     grad_fn: the name under which a composition of other ops is recorded.
     overloaded: PyTorch has several signatures, and words its argument errors accordingly.
     like, keywords: for a generic implementation, the function whose parameters it takes, and one
@@ -196,7 +201,7 @@ def publish(
     if grad_fn:
         implementation = named_step(implementation, grad_fn)
     options: dict[str, Any] = {"like": like, "keywords": keywords, "overloaded": overloaded}
-    result = checked(implementation, main, out=out, **options)
+    result = checked(implementation, main, out=out, check_out=check_out, **options)
     bound = checked(implementation, main, is_method=True, **options) if as_method else None
     mutating = None
     if in_place:
@@ -260,6 +265,13 @@ def bind_operator(symbol: str, op: str, implementation: Public, *, numbers: bool
 
     def operator(self: Tensor, other: Any) -> Any:
         if type(other) not in direct or type(self) not in PLAIN_TYPES:
+            if not isinstance(self, Tensor):
+                if symbol == "rsub":
+                    return NotImplemented
+                owner = (
+                    f"'torch._C.TensorBase' objects doesn't apply to a '{type_name(self)}' object"
+                )
+                raise mistake(TypeError, f"descriptor '__{symbol}__' for {owner}")
             if handlers := overriders((self, other)):
                 return dispatch(operator, handlers, (self, other), {})
             if isinstance(other, np.number | np.bool_):

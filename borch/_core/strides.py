@@ -30,9 +30,12 @@ def extent(shape: Shape, strides: Shape, itemsize: int) -> int:
 
 
 def restrided(array: Array, shape: Shape, strides: Shape) -> Array:
-    """A writable view from the same first element. The caller keeps it inside `array`."""
+    """A writable view from the same first element. The caller keeps it inside the storage."""
     if array.flags.c_contiguous and array.size:
-        return np.ndarray(shape, array.dtype, array, 0, strides)
+        try:
+            return np.ndarray(shape, array.dtype, array, 0, strides)
+        except ValueError:  # it reaches past `array`, into the rest of the storage
+            pass
     unchecked = np.lib.stride_tricks.as_strided
     if array.dtype.kind == "V":  # bfloat16 cannot pass through the array interface
         return unchecked(array.view(np.uint16), shape, strides).view(array.dtype)
