@@ -90,7 +90,7 @@ def _inexact(returned: Any) -> list[Tensor]:
 def _variables(inputs: tuple[Any, ...]) -> list[int]:
     positions = [i for i, x in enumerate(inputs) if isinstance(x, Tensor) and x.requires_grad]
     if not positions:
-        message = "gradcheck expects at least one input tensor to require gradient, but none of the them have requires_grad=True."
+        message = "gradcheck expects at least one input tensor to require gradient, but none of them have requires_grad=True."
         raise mistake(ValueError, message)
     for position in positions:
         if inputs[position].dtype.to_real() is not dtypes.float64:

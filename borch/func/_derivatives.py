@@ -11,35 +11,15 @@ import numpy as np
 
 from borch import autograd
 from borch._core.errors import mistake
-from borch._core.graph import Node
 from borch._core.state import mode, transforms
 from borch._core.tangents import TangentLevel, differentiable_stand_in
-from borch._core.tensor import Tensor, detached, edge_of, wrap
+from borch._core.tensor import Tensor, wrap
+from borch.func._history import reaches_live_leaf, settled, spent
 from borch.func._vmap import vmap
 from borch.utils._pytree import tree_flatten, tree_leaves, tree_map, tree_unflatten
 
 Function = Callable[..., Any]
 Argnums = int | tuple[int, ...]
-
-
-def _depends_on_others(values: Sequence[Any], own: Sequence[Tensor]) -> bool:
-    """Whether the graph behind `values` reaches a leaf that is not among `own`."""
-    seen = {id(tensor) for tensor in own}
-    stack = [edge[0] for value in values if isinstance(value, Tensor) and (edge := edge_of(value))]
-    while stack:
-        holder = stack.pop()
-        if id(holder) not in seen:
-            if not isinstance(holder, Node):
-                return True
-            seen.add(id(holder))
-            stack += [edge[0] for edge in holder._edges if edge]
-    return False
-
-
-def _without_history(value: Any) -> Any:
-    if not isinstance(value, Tensor) or not value.requires_grad:
-        return value
-    return detached(value if value._view is None else value.clone())
 
 
 def _split_aux(caller: str, returned: Any, has_aux: bool) -> tuple[Any, Any]:
@@ -82,20 +62,15 @@ class _Recording:
             self.output, self.aux = _split_aux(
                 caller, func(*tree_unflatten(self.inputs, self.spec)), has_aux
             )
-
-    def visible(self, tree: Any) -> Any:
-        """`tree` with its history, unless that leads only to the inputs made here."""
-        keeps = mode.recording and _depends_on_others(tree_leaves(tree), self.inputs)
-        return tree if keeps else tree_map(_without_history, tree)
+        for tensor in self.inputs:
+            spent.put(tensor, True)
 
     def gradients(self, seeds: Sequence[Tensor | None], retain_graph: bool = True) -> Any:
         pairs = [
             (o, s) for o, s in zip(tree_leaves(self.output), seeds, strict=True) if o.requires_grad
         ]
         outputs, seeds = [output for output, _ in pairs], [seed for _, seed in pairs]
-        records = mode.recording and (
-            bool(transforms) or _depends_on_others([*outputs, *seeds], self.inputs)
-        )
+        records = mode.recording and (bool(transforms) or reaches_live_leaf([*outputs, *seeds]))
         found = autograd.grad(
             outputs, self.inputs, seeds, retain_graph or records, records, allow_unused=True
         )
@@ -103,7 +78,7 @@ class _Recording:
             x.new_zeros(x.shape) if grad is None else grad
             for grad, x in zip(found, self.inputs, strict=True)
         ]
-        return self.visible(tree_unflatten(grads, self.spec))
+        return settled(tree_unflatten(grads, self.spec))
 
 
 def _of_chosen(
@@ -155,7 +130,7 @@ def grad_and_value(func: Function, argnums: Argnums = 0, has_aux: bool = False) 
             raise mistake(
                 RuntimeError, message, "autograd.not_scalar", shape=tuple(run.output.shape)
             )
-        value = run.visible((run.output, run.aux) if has_aux else run.output)
+        value = settled((run.output, run.aux) if has_aux else run.output)
         grads = run.gradients([None], retain_graph=False)
         return grads[0] if isinstance(argnums, int) else grads, value
 
@@ -195,7 +170,7 @@ def vjp(func: Function, *primals: Any, has_aux: bool = False) -> Any:
         with autograd.set_grad_enabled(mode.grad_enabled if create_graph is None else create_graph):
             return run.gradients(seeds, retain_graph)
 
-    return (run.visible(run.output), pull_back, *[run.visible(run.aux)][:has_aux])
+    return (settled(run.output), pull_back, *[settled(run.aux)][:has_aux])
 
 
 def jvp(
@@ -238,7 +213,7 @@ def jvp(
         o.new_zeros(o.shape) if t is None else t.contiguous()
         for o, t in zip(outputs, found, strict=True)
     ]
-    return (output, tree_unflatten(filled, out_spec), *[aux][:has_aux])
+    return settled((output, tree_unflatten(filled, out_spec), *[aux][:has_aux]))
 
 
 def _basis(tensors: Sequence[Tensor]) -> tuple[list[Tensor], list[int]]:

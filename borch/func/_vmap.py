@@ -8,9 +8,11 @@ from typing import Any
 
 from borch._core.errors import mistake
 from borch._core.shapes import wrap_dim
+from borch._core.state import mode
 from borch._core.tensor import Tensor
 from borch._ops.joining import cat
 from borch.func._batch_level import BatchLevel
+from borch.func._history import settled
 from borch.random import get_rng_state, set_rng_state
 from borch.utils._pytree import spread_over, tree_flatten, tree_unflatten
 
@@ -81,7 +83,7 @@ def _collected(
                 ValueError,
                 f"{call} must only return Tensors, got type {type(leaf)}. Did you mean to set out_dims= to None for output?",
             )
-    return outputs, dims, spec
+    return settled(outputs) if mode.recording else outputs, dims, spec
 
 
 def vmap(

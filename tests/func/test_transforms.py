@@ -55,6 +55,7 @@ test_jvp = cases(
 )
 
 test_nestings = cases(
+    "torch.func.hessian(lambda x: x.sin().prod())(data(2)).contiguous()",
     """
     f = lambda w, x: (x @ w).tanh().square().sum()
     torch.func.vmap(torch.func.grad(f), (None, 0))(leaf(3, 2), leaf(5, 3)) * 1

@@ -1,0 +1,173 @@
+"""Jets through any function: a level at which tensors carry their Taylor coefficients.
+
+Linear ops, products and the commonest functions have recurrences. Any other op's first-order rule
+says y' in terms of other ops; running that rule on series, and integrating, gives the series of y.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from borch._core.errors import facts_of, mistake, type_name, unsupported
+from borch._core.primitive import Primitive
+from borch._core.series import ForwardLevel
+from borch._core.tangents import BILINEAR, LINEAR, output_tangents
+from borch._core.tensor import Tensor
+from borch._ops.joining import stack
+from borch.func._history import settled
+from borch.jet import _series
+from borch.jet._networks import line_series
+from borch.utils._pytree import tree_map
+
+# Linear in all their differentiable inputs together, at least near the point.
+_LINEAR = LINEAR | {
+    "add",
+    "subtract",
+    "add_scaled",
+    "subtract_scaled",
+    "rsub",
+    "neg",
+    "cat",
+    "stack",
+    "where",
+    "relu",
+    "copy",
+    "write_window",
+}
+_PRODUCTS = BILINEAR | {"mul"}
+
+
+def _outputs(result: Any) -> tuple[Any, ...]:
+    return result if isinstance(result, tuple) else (result,)
+
+
+def _padded(coefficients: list[Any], like: Tensor) -> list[Tensor] | None:
+    if all(each is None for each in coefficients):
+        return None
+    return [
+        like.new_zeros(like.shape) if each is None else each.expand(like.shape).to(like.dtype)
+        for each in coefficients
+    ]
+
+
+class JetLevel(ForwardLevel):
+    def __init__(self, order: int) -> None:
+        super().__init__()
+        self.order = order
+
+    def carrying(self, value: Any, coefficients: list[Tensor] | None) -> Any:
+        """A copy of `value` with these coefficients from order 1. Call it with this level closed."""
+        if not coefficients or not self.order:
+            return value
+        result = value.clone()
+        self.notes.put(result, coefficients[: self.order])
+        return result
+
+    def series(self, tensor: Tensor) -> list[Tensor]:
+        return [
+            tensor,
+            *(self.derivatives(tensor) or [tensor.new_zeros(tensor.shape)] * self.order),
+        ]
+
+    def _propagate(
+        self, primitive: Primitive, args: tuple[Any, ...], incoming: list[Any], result: Any
+    ) -> list[Any]:
+        moving = [position for position, each in enumerate(incoming) if each]
+        name, inputs = primitive.name, primitive.inputs
+        is_scaling = (name in _PRODUCTS and len(moving) == 1) or (name == "div" and moving == [0])
+        if self.order == 1 or is_scaling or name in _LINEAR:
+            orders = [
+                output_tangents(primitive, args, [c[k] if c else None for c in incoming], result)
+                for k in range(self.order)
+            ]
+            return [
+                _padded(list(each), output)
+                for each, output in zip(zip(*orders, strict=True), _outputs(result), strict=False)
+            ]
+        series = [
+            [value, *each] if each else None for value, each in zip(args, incoming, strict=True)
+        ]
+        if name in _PRODUCTS and moving == list(inputs):
+            a, b = (series[position] or [] for position in inputs)
+            terms = [
+                _series.total(primitive(a[k], b[n - k], *args[2:]) for k in range(n + 1))
+                for n in range(1, self.order + 1)
+            ]
+            return [_padded(terms, result)]
+        if name == "div" and series[1]:
+            return [
+                _padded(
+                    _series.quotient(series[0] or [args[0], *[0] * self.order], series[1])[1:],
+                    result,
+                )
+            ]
+        if name in (*_series.RICCATI, "sin", "cos") and series[0]:
+            return [_series.FUNCTIONS[name](series[0])[1:]]
+        return self._integrated(primitive, args, incoming, result)
+
+    def _integrated(
+        self, primitive: Primitive, args: tuple[Any, ...], incoming: list[Any], result: Any
+    ) -> list[Any]:
+        outputs = _outputs(result)
+        known: list[Any] = [None] * len(outputs)
+        # A rule that reads the result gives only one order more than is known of it.
+        for order in range(self.order) if primitive.reads_result else [self.order - 1]:
+            level = JetLevel(order)
+            points = tuple(
+                [level.carrying(value, each) for value, each in zip(args, incoming, strict=True)]
+            )
+            rates = [
+                _series.derivative([value, *each]) if each else None
+                for value, each in zip(args, incoming, strict=True)
+            ]
+            velocities = [level.carrying(each[0], each[1:]) if each else None for each in rates]
+            so_far = [
+                level.carrying(output, each) for output, each in zip(outputs, known, strict=True)
+            ]
+            with level.opened():
+                found = output_tangents(
+                    primitive,
+                    points,
+                    velocities,
+                    tuple(so_far) if isinstance(result, tuple) else so_far[0],
+                )
+            for index, rate in enumerate(found):
+                known[index] = (
+                    None
+                    if rate is None
+                    else [each / n for n, each in enumerate(level.series(rate), 1)]
+                )
+        return known
+
+    def _apply(self, primitive: Primitive, args: tuple[Any, ...]) -> Any:
+        try:
+            return super()._apply(primitive, args)
+        except RuntimeError as error:
+            facts = facts_of(error)
+            if facts is None or facts.rule != "autograd.no_derivative":
+                raise
+            raise unsupported(
+                f"A jet through {facts.details['op']}", "It has no derivative.", "Use smooth ops."
+            ) from None
+
+
+def jet(f: Callable[[Tensor], Any], x0: Tensor, v: Tensor, order: int) -> Any:
+    """The jet of `f(x0 + t * v)` at t = 0, for any function or Module made of smooth ops."""
+    for name, value in (("x0", x0), ("v", v)):
+        if not isinstance(value, Tensor):
+            raise mistake(TypeError, f"{name} must be a Tensor, not {type_name(value)}")
+    start, *rest = line_series(x0, v, order)
+    if not (start.is_floating_point() or start.is_complex()):
+        raise mistake(ValueError, f"x0 must be floating point or complex, but got {start.dtype}")
+    level = JetLevel(len(rest))
+    x = level.carrying(start, rest)
+    with level.opened():
+        returned = f(x)
+
+    def stacked(output: Any) -> Any:
+        if not isinstance(output, Tensor):
+            raise mistake(TypeError, f"f must return tensors, not {type_name(output)}")
+        return stack(level.series(output))
+
+    return settled(tree_map(stacked, returned))
