@@ -72,9 +72,10 @@ def sweep(
         columns = patches.reshape(groups, depth, width)
         if weight is not None and convolved is not None:
             product = matrix_product(weight, columns).reshape(filters, len(block), *places)
-            if bias is not None:
-                product += _per_channel(bias, images.ndim + 1)
-            convolved[key] = product.swapaxes(0, 1)
+            if bias is None:
+                convolved[key] = product.swapaxes(0, 1)
+            else:
+                np.add(product.swapaxes(0, 1), _per_channel(bias, images.ndim), convolved[key])
         if features is not None:
             matched += matrix_product(columns, _as_matrices(features[key], groups).mT)
     if matched is not None:

@@ -10,13 +10,16 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator
+from operator import add, mul
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Sizes = tuple[int, ...]
-_Key = tuple[int | slice, ...]
+_Key = tuple[Any, ...]
+
+_ALL = slice(None)
 
 
 class Window(NamedTuple):
@@ -35,7 +38,7 @@ class Window(NamedTuple):
         """How far the window extends, gaps included."""
         return tuple([d * (k - 1) + 1 for k, d in zip(self.kernel, self.dilation, strict=True)])
 
-    def count(self, size: Sizes) -> Sizes:
+    def places(self, size: Sizes) -> Sizes:
         """How many places the window has along each axis."""
         return tuple([(n + 2 * p - d * (k - 1) - 1) // s + 1 for n, k, s, p, d in self.axes(size)])
 
@@ -68,53 +71,77 @@ def _overlap(start: int, step: int, count: int, size: int) -> tuple[slice, slice
 
 
 @functools.lru_cache(maxsize=256)
-def _row_plan(window: Window, size: Sizes, count: Sizes) -> tuple[Sizes, list[tuple[_Key, _Key]]]:
-    """The padded size of the leading axes, and per last-axis tap its keys into rows and images."""
-    leading = list(zip(count, window.stride, window.reach(), strict=True))[:-1]
-    spans = tuple([(places - 1) * stride + reach for places, stride, reach in leading])
-    inside = [_overlap(-window.padding[i], 1, span, size[i]) for i, span in enumerate(spans)]
-    everything, moves = slice(None), []
+def _moves(
+    window: Window, size: Sizes, places: int, leading: tuple[tuple[int, int, int], ...]
+) -> list[tuple[_Key, _Key]]:
+    """Per tap of the last axis, the matching keys into rows and into (channel, batch, *size).
+
+    leading: for each other axis, the start, step and number of the padded positions in the rows.
+    """
+    axes = zip(leading, window.padding, size, strict=False)
+    inside = [
+        _overlap(start - pad, step, span, length) for (start, step, span), pad, length in axes
+    ]
+    moves: list[tuple[_Key, _Key]] = []
     for tap in range(window.kernel[-1]):
         start = tap * window.dilation[-1] - window.padding[-1]
-        last = _overlap(start, window.stride[-1], count[-1], size[-1])
+        last = _overlap(start, window.stride[-1], places, size[-1])
         in_rows, in_images = zip(*inside, last, strict=True)
-        moves.append(
-            ((everything, tap, everything, *in_rows), (everything, everything, *in_images))
-        )
-    return spans, moves
+        moves.append(((_ALL, tap, _ALL, *in_rows), (_ALL, _ALL, *in_images)))
+    return moves
 
 
-def _as_patches(rows: NDArray[Any], window: Window, count: Sizes) -> NDArray[Any]:
-    """View rows, (channel, last-axis tap, batch, *spans, last count), as overlapping patches."""
-    channel, tap, image, *leading, column = rows.strides
-    taps = [step * d for step, d in zip(leading, window.dilation, strict=False)]
-    places = [step * s for step, s in zip(leading, window.stride, strict=False)]
-    shape = (len(rows), *window.kernel, rows.shape[2], *count)
-    if not rows.size:
-        return np.empty(shape, rows.dtype)
-    return np.ndarray(shape, rows.dtype, rows, 0, (channel, *taps, tap, image, *places, column))
+def _blank_rows(images: NDArray[Any], window: Window, spans: Sizes, places: int) -> NDArray[Any]:
+    """Zeros of (channel, tap of the last axis, batch, *spans, places along the last axis)."""
+    return np.zeros((images.shape[1], window.kernel[-1], len(images), *spans, places), images.dtype)
 
 
 def patches_of(images: NDArray[Any], window: Window, count: Sizes) -> NDArray[Any]:
     """The patches at the first `count` places, with zeros for the padding. They may overlap."""
-    spans, moves = _row_plan(window, images.shape[2:], count)
-    by_channel = images.swapaxes(0, 1)
-    rows = np.zeros((len(by_channel), len(moves), len(images), *spans, count[-1]), images.dtype)
-    for in_rows, in_images in moves:
+    shape = (images.shape[1], *window.kernel, len(images), *count)
+    if 0 in shape:
+        return np.empty(shape, images.dtype)
+    axes = zip(count[:-1], window.stride, window.reach(), strict=False)
+    spans = tuple([(places - 1) * stride + reach for places, stride, reach in axes])
+    rows, by_channel = _blank_rows(images, window, spans, count[-1]), images.swapaxes(0, 1)
+    leading = tuple([(0, 1, span) for span in spans])
+    for in_rows, in_images in _moves(window, images.shape[2:], count[-1], leading):
         rows[in_rows] = by_channel[in_images]
-    return _as_patches(rows, window, count)
+    channel, tap, image, *steps, column = rows.strides
+    taps, places = map(mul, steps, window.dilation), map(mul, steps, window.stride)
+    return np.ndarray(shape, rows.dtype, rows, 0, (channel, *taps, tap, image, *places, column))
+
+
+@functools.lru_cache(maxsize=256)
+def _phases(window: Window) -> dict[Sizes, list[tuple[_Key, Sizes]]]:
+    """Each leading tap's key into patches and offset in whole strides, grouped by the remainder."""
+    phases: dict[Sizes, list[tuple[_Key, Sizes]]] = {}
+    for tap in np.ndindex(window.kernel[:-1]):
+        parts = list(map(divmod, map(mul, tap, window.dilation), window.stride))
+        shifts, phase = (tuple([pair[i] for pair in parts]) for i in (0, 1))
+        phases.setdefault(phase, []).append(((_ALL, *tap), shifts))
+    return phases
 
 
 def add_patches(images: NDArray[Any], window: Window, patches: NDArray[Any]) -> None:
     """Add each patch to its place in `images`. What falls on the padding is dropped."""
-    count = patches.shape[2 + len(window.kernel) :]
-    spans, moves = _row_plan(window, images.shape[2:], count)
+    *count, places = patches.shape[2 + len(window.kernel) :]
     by_channel = images.swapaxes(0, 1)
-    rows = np.zeros((len(by_channel), len(moves), len(images), *spans, count[-1]), images.dtype)
-    targets = _as_patches(rows, window, count)
-    for tap in np.ndindex(window.kernel[:-1]):
-        target = targets[(slice(None), *tap)]
-        target += patches[(slice(None), *tap)]
-    for in_rows, in_images in moves:
-        target = by_channel[in_images]
-        target += rows[in_rows]
+    # Taps that land on the same rows of a strided image are first summed without the gaps.
+    for phase, taps in _phases(window).items():
+        spans = tuple(map(add, count, taps[-1][1]))
+        if len(taps) == 1 and not any(taps[0][1]):
+            rows = patches[taps[0][0]]
+        else:
+            rows = _blank_rows(images, window, spans, places)
+            for tap, shifts in taps:
+                shifted: _Key = (..., *map(slice, shifts, map(add, shifts, count)), _ALL)
+                target = rows[shifted]
+                if tap is taps[0][0]:
+                    target[...] = patches[tap]
+                else:
+                    target += patches[tap]
+        leading = tuple(zip(phase, window.stride, spans, strict=False))
+        for in_rows, in_images in _moves(window, images.shape[2:], places, leading):
+            target = by_channel[in_images]
+            target += rows[in_rows]

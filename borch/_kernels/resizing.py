@@ -26,7 +26,8 @@ class Resize(NamedTuple):
     length: int
     factor: float | None  # what the caller asked for, before `length` was rounded
     align_corners: bool
-    real: type[np.floating[Any]]
+    real: Any  # the numpy type in which positions are computed
+    by_pixel: bool  # which of PyTorch's two roundings finds the nearest element
 
     def step(self) -> Any:
         """The distance in the input between neighbours in the result."""
@@ -69,14 +70,18 @@ def cubic_taps(fraction: Any) -> list[Any]:
     return [first, second, third, fourth]
 
 
+def _nearest_below(axis: Resize, positions: Array) -> AxisMap:
+    return axis.reading(positions.astype(np.float32).astype(np.intp)[:, None])
+
+
 def _nearest(axis: Resize) -> AxisMap:
-    return axis.reading(
-        (np.arange(axis.length).astype(axis.real) * axis.step()).astype(np.intp)[:, None]
-    )
+    if axis.by_pixel and axis.length in (axis.size, 2 * axis.size):
+        axis = axis._replace(factor=None)
+    return _nearest_below(axis, np.arange(axis.length).astype(axis.real) * axis.step())
 
 
 def _nearest_exact(axis: Resize) -> AxisMap:
-    return axis.reading(axis.centres().astype(np.intp)[:, None])
+    return _nearest_below(axis, axis.centres() if axis.by_pixel else axis.positions() + 0.5)
 
 
 def _split(axis: Resize, positions: Array) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ from borch._core.shapes import Ints, Shape
 from borch._core.tensor import Tensor
 from borch._kernels.separable import AxisMap
 from borch._ops.nn.images import per_axis, separable_op
-from borch._ops.nn.max_pooling import adaptive_ranges
+from borch._ops.nn.max_pooling import adaptive_ranges, pooled_order
 from borch._ops.nn.pooling_checks import (
     Settings,
     bad_argument,
@@ -71,7 +71,9 @@ def avg_pool(
     size = input._array.shape[-rank:]
     sums, padded = zip(*map(_sliding_sums, count, size, *window[:3]), strict=True)
     lengths = padded if count_include_pad else [each.tallies for each in sums]
-    return _averaging_op(f"AvgPool{rank}D")(input, sums, divisor or _areas(lengths))
+    return _averaging_op(f"AvgPool{rank}D")(
+        pooled_order(input, rank), sums, divisor or _areas(lengths)
+    )
 
 
 def adaptive_avg_pool(input: Tensor, rank: int, count: Shape) -> Any:
@@ -91,7 +93,7 @@ def adaptive_avg_pool(input: Tensor, rank: int, count: Shape) -> Any:
     dtypes.require_kind(input.dtype, "f", f"{name}_cpu" if rank == 3 else name)
     sums = list(map(_adaptive_sums, input._array.shape[-rank:], count))
     step = _averaging_op(f"AdaptiveAvgPool{rank}D")
-    return step(input, sums, _areas([each.tallies for each in sums]))
+    return step(pooled_order(input, rank), sums, _areas([each.tallies for each in sums]))
 
 
 @function()

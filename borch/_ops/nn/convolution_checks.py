@@ -84,7 +84,7 @@ def _as_planar(values: Shape, filler: int) -> Shape:
 
 
 def _convolved_size(size: Shape, window: Window) -> Shape:
-    count = window.count(size)
+    count = window.places(size)
     if min(count) < 1:
         padded = [n + 2 * p for n, p in zip(size, window.padding, strict=True)]
         message = (

@@ -12,6 +12,7 @@ import numpy as np
 from borch._core.dtypes import FROM_NUMPY, Array, is_half
 from borch._core.primitive import primitive
 from borch._core.shapes import Shape
+from borch._core.strides import in_order
 from borch._core.tensor import Tensor
 from borch._kernels.convolution import gradients, spread, sweep
 from borch._kernels.patches import Window
@@ -25,6 +26,8 @@ Needs = tuple[bool, ...]
 def _stored(result: Array, input: Array, weight: Array) -> Array:
     if result.ndim == 5 and result.dtype != np.float32:  # PyTorch's kernel for these ignores it
         return result
+    if result.ndim == 3 and weight.strides[1] < weight.strides[2]:
+        return in_order(result, (0, 2, 1))
     return stored_like(result, result.ndim - 2, input, weight)
 
 

@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 
 from borch._core import dtypes
-from borch._core.errors import mistake
+from borch._core.errors import mistake, unsupported
 from borch._core.public import Public, function
 from borch._core.tensor import Tensor, wrap
 from borch._kernels.resizing import cubic_taps
-from borch._ops.conversion import converted
 from borch._ops.nn.max_pooling import picked
 from borch._ops.nn.padding import pad_constant
 from borch._ops.selection import where
@@ -123,10 +122,12 @@ def _declare(rank: int) -> Public:
                 RuntimeError, message, "dtype.mismatch", dtypes=(dtype.name, grid.dtype.name)
             )
         if dtypes.is_half(dtype):
-            input, grid = input.float(), grid.float()
-        return converted(
-            _sample(input, grid, interpolation_mode, padding_mode, align_corners), dtype
-        )
+            raise unsupported(
+                f"grid_sample in {dtype}",
+                "PyTorch's result depends on its own rounding of the positions.",
+                "Convert the input and the grid with .float().",
+            )
+        return _sample(input, grid, interpolation_mode, padding_mode, align_corners)
 
     return function(name=name, grad_fn=f"GridSampler{rank}DBackward0")(sampler)
 

@@ -17,7 +17,7 @@ from borch._core.public import Public, function
 from borch._core.shapes import Ints, Shape
 from borch._core.state import mode
 from borch._core.tensor import Tensor
-from borch._kernels.maxima import read_positions, window_maxima, write_positions
+from borch._kernels.maxima import read_positions, window_maxima
 from borch._ops.nn.images import per_axis, stored_like
 from borch._ops.nn.pooling_checks import (
     Settings,
@@ -35,15 +35,19 @@ def flat_planes(array: Array, rank: int) -> Array:
     return array.reshape(math.prod(array.shape[:-rank]), math.prod(array.shape[-rank:]))
 
 
+def pick_again(grad: Tensor, indices: Tensor, size: Shape) -> Any:
+    return picked(grad, indices, len(size))
+
+
 @primitive(
     "MaxPool2DWithIndicesBackwardBackward0",
     widen=True,
-    values=lambda grad, positions, size: picked(grad, positions, len(size)),
+    values=pick_again,
 )
-def returned(values: Array, positions: Array, size: Shape) -> Array:
-    """Planes of `size`, in which each value is added at its position."""
-    flat = flat_planes(values, len(size)), flat_planes(positions, len(size))
-    return write_positions(*flat, math.prod(size), True).reshape(values.shape[: -len(size)] + size)
+def returned(values: Array, indices: Array, size: Shape) -> Array:
+    """Planes of `size`, in which each value is added at its index."""
+    flat = flat_planes(values, len(size)), flat_planes(indices, len(size))
+    return write_indices(*flat, math.prod(size), True).reshape(values.shape[: -len(size)] + size)
 
 
 @primitive(
@@ -104,6 +108,11 @@ def _adaptive_table(size: int, count: int) -> Array:
     return np.minimum(starts + taps[:, None], stops - 1).astype(np.intp)
 
 
+def pooled_order(input: Tensor, rank: int) -> Any:
+    """Apart from plain max pooling, pooling a volume gives a contiguous result."""
+    return input.contiguous() if rank == 3 else input
+
+
 def _needs_positions(input: Tensor, asked: bool) -> bool:
     return asked or (input.requires_grad and mode.recording)
 
@@ -145,7 +154,7 @@ def adaptive_max_pool(input: Tensor, rank: int, count: Shape, locate: bool) -> A
     dtypes.require_kind(input.dtype, "f", name)
     tables = list(map(_adaptive_table, input._array.shape[-rank:], count))
     step = _maxima_op(f"AdaptiveMaxPool{rank}DBackward0")
-    return step(input, tables, _needs_positions(input, locate))
+    return step(pooled_order(input, rank), tables, _needs_positions(input, locate))
 
 
 def _declare(name: str, rank: int, locate: bool) -> Public:

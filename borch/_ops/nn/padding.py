@@ -12,6 +12,7 @@ from borch._core.errors import mistake
 from borch._core.primitive import primitive
 from borch._core.public import function
 from borch._core.shapes import Shape, check_new_shape
+from borch._core.strides import copied
 from borch._core.tensor import Tensor
 from borch._ops.nn.images import stored_like
 
@@ -27,19 +28,23 @@ def padded_shape(shape: Shape, pad: Sequence[int]) -> Shape:
     return (*shape[:kept], *[size + before + after for size, (before, after) in pairs])
 
 
-@primitive(
-    "ConstantPadNdBackward0",
-    keep_layout=True,
-    input=lambda grad, pad: pad_constant(grad, tuple([-amount for amount in pad]), 0),
-)
+def _undo_padding(grad: Tensor, pad: Shape) -> Any:
+    return pad_constant(grad, tuple([-amount for amount in pad]), 0)
+
+
+@primitive("ConstantPadNdBackward0", keep_layout=True, input=_undo_padding)
 def pad_constant(input: Array, pad: Shape, value: Array | int) -> Array:
-    result = np.full(padded_shape(input.shape, pad), value, input.dtype)
-    kept, placed = [], []
+    shape = padded_shape(input.shape, pad)
+    kept: list[Any] = [...]
+    placed: list[Any] = [...]
     for dim, (before, after) in enumerate(margins(pad), -len(pad) // 2):
         kept.append(slice(max(-before, 0), input.shape[dim] - max(-after, 0)))
-        placed.append(slice(max(before, 0), result.shape[dim] - max(after, 0)))
-    result[(..., *placed)] = input[(..., *kept)]
-    return stored_like(result, input.ndim - 2, input) if input.ndim else result
+        placed.append(slice(max(before, 0), shape[dim] - max(after, 0)))
+    if max(pad, default=0) <= 0:
+        return copied(input[tuple(kept)])
+    result = np.full(shape, value, input.dtype)
+    result[tuple(placed)] = input[tuple(kept)]
+    return stored_like(result, input.ndim - 2, input)
 
 
 @function()

@@ -30,7 +30,7 @@ def _window(settings: Settings, rank: int) -> Window:
 def _count(size: Shape, window: Window, ceil_mode: bool) -> Shape:
     """With `ceil_mode` a last window may overhang, provided that it starts inside the input."""
     if not ceil_mode:
-        return window.count(size)
+        return window.places(size)
     counts = []
     for n, k, s, p, d in window.axes(size):
         last = -((d * (k - 1) + 1 - n - 2 * p) // s)

@@ -13,9 +13,11 @@ from borch._core.tensor import Tensor
 from borch._ops.nn.images import stored_like
 
 
-@primitive(
-    "PixelShuffleBackward0", keep_layout=True, input=lambda grad, factor: _to_channels(grad, factor)
-)
+def _back_to_channels(grad: Tensor, factor: int) -> Any:
+    return _to_channels(grad, factor)
+
+
+@primitive("PixelShuffleBackward0", keep_layout=True, input=_back_to_channels)
 def _to_pixels(input: Array, factor: int) -> Array:
     *batch, channels, height, width = input.shape
     channels //= factor**2
@@ -78,10 +80,14 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Any:
     return _to_channels(input, downscale_factor)
 
 
+def _regrouped(grad: Tensor, groups: int) -> Any:
+    return _interleaved(grad, grad.shape[1] // groups or 1)
+
+
 @primitive(
     "ChannelShuffleBackward0",
     keep_layout=True,
-    input=lambda grad, groups: _interleaved(grad, grad.shape[1] // groups or 1),
+    input=_regrouped,
 )
 def _interleaved(input: Array, groups: int) -> Array:
     batch, channels, *size = input.shape

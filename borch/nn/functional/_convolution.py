@@ -32,11 +32,13 @@ __all__ = [
 ]  # fmt: skip
 
 
-@primitive(
-    "Im2ColBackward0", input=lambda grad, input_shape, window: _fold(grad, window, input_shape[-2:])
-)
+def _fold_back(grad: Tensor, input_shape: Shape, window: Window) -> Any:
+    return _fold(grad, window, input_shape[-2:])
+
+
+@primitive("Im2ColBackward0", input=_fold_back)
 def _unfold(input: Array, window: Window) -> Array:
-    count = window.count(input.shape[-2:])
+    count = window.places(input.shape[-2:])
     patches = patches_of(input if input.ndim == 4 else input[None], window, count)
     depth = input.shape[-3] * math.prod(window.kernel)
     return np.moveaxis(patches, 3, 0).reshape(*input.shape[:-3], depth, math.prod(count))
@@ -46,7 +48,7 @@ def _unfold(input: Array, window: Window) -> Array:
 def _fold(input: Array, window: Window, size: Shape) -> Array:
     batch, channels = math.prod(input.shape[:-2]), input.shape[-2] // math.prod(window.kernel)
     images = np.zeros((batch, channels, *size), input.dtype)
-    patches = input.reshape(batch, channels, *window.kernel, *window.count(size))
+    patches = input.reshape(batch, channels, *window.kernel, *window.places(size))
     add_patches(images, window, np.moveaxis(patches, 0, 3))
     return images.reshape(*input.shape[:-2], channels, *size)
 
@@ -99,7 +101,7 @@ def unfold(
         input.size(2)  # PyTorch reads the width before it checks the rank
     _check_input(input, 2, "im2col_out_cpu")
     size = input._array.shape[-2:]
-    if min(count := window.count(size)) < 1:
+    if min(count := window.places(size)) < 1:
         message = (
             f"Given input with spatial size {size}, {_described(window)}, calculated shape of the "
             f"array of sliding blocks as {count}, but its components must be at least one."
@@ -120,7 +122,7 @@ def fold(
     """Put the columns of `unfold` back as patches, and sum where they overlap."""
     size, window = _two("output_size", output_size), _window(kernel_size, stride, padding, dilation)
     _check_input(input, 1, "col2im_out_cpu")
-    (depth, places), count, problem = input.shape[-2:], window.count(size), None
+    (depth, places), count, problem = input.shape[-2:], window.places(size), None
     given = f"Given output_size={size}, {_described(window)}, stride={window.stride}"
     if depth % math.prod(window.kernel):
         problem = (

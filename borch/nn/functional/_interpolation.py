@@ -185,12 +185,12 @@ def _resize(
     _check_dtype(input, mode, count, antialias)
     method, size = _MODES[mode][0], input._array.shape[2:]
     in_bytes = input.dtype is dtypes.uint8 and not method.startswith("nearest")
-    real = np.float64 if in_bytes or input.dtype is dtypes.float64 else np.float32
-    if mode == "nearest" and _by_pixel(input, count):
-        axes = zip(size, count, factors, strict=True)
-        factors = [None if new in (old, 2 * old) else factor for old, new, factor in axes]
+    by_pixel = method.startswith("nearest") and _by_pixel(input, count)
+    real = (
+        np.float64 if in_bytes or (input.dtype is dtypes.float64 and not by_pixel) else np.float32
+    )
     maps = [
-        resizing_map(method, antialias, Resize(old, new, factor, align_corners, real))
+        resizing_map(method, antialias, Resize(old, new, factor, align_corners, real, by_pixel))
         for old, new, factor in zip(size, count, factors, strict=True)
     ]
     if in_bytes:

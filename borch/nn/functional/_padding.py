@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from borch._core.dtypes import require_kind
-from borch._core.errors import mistake
+from borch._core.errors import mistake, unsupported
 from borch._core.primitive import Primitive
 from borch._core.public import namespaced
 from borch._core.shapes import check_new_shape
@@ -51,9 +51,10 @@ def _circular_problem(size: int, before: int, after: int) -> str | None:
     if size + before + after < 0:
         return "Negative padding value is resulting in an empty dimension"
     if max(before, after) > size + min(before, after, 0):
-        return (
-            "unsupported operation: some elements of the input tensor and the written-to tensor "
-            "refer to a single memory location."
+        raise unsupported(
+            "Circular padding by more than cropping leaves",
+            "PyTorch's result is undefined.",
+            "Crop first, and then pad.",
         )
     return None
 

@@ -15,7 +15,7 @@ from borch._core.shapes import Ints, Shape
 from borch._core.tensor import Tensor
 from borch._kernels.maxima import write_positions
 from borch._ops.nn.images import per_axis, stored_like, wrong_rank
-from borch._ops.nn.max_pooling import flat_planes, picked
+from borch._ops.nn.max_pooling import flat_planes, pick_again
 from borch._ops.nn.pooling_checks import bad_argument
 
 
@@ -35,7 +35,7 @@ _STEPS = {
         _unpooled,
         f"MaxUnpool{rank}DBackward0",
         keep_layout=True,
-        input=lambda grad, indices, size: picked(grad, indices, len(size)),
+        input=pick_again,
     )
     for rank in (2, 3)
 }
