@@ -81,10 +81,14 @@ class BatchLevel(Level):
             else primitive(*inner)
         )
         several = isinstance(out, tuple)
-        outputs = [
-            None if each is None else self.example(each, is_batched)
-            for each in (out if several else [out])
-        ]
+        inners = out if several else [out]
+        if primitive.family == "view":  # its array must view the base's, for Window.between
+            arrays = primitive.kernel(args[0]._array, *args[1:])
+            outputs: list[Any] = [wrap(array) for array in (arrays if several else [arrays])]
+            for output, each in zip(outputs, inners, strict=True):
+                self.notes.put(output, Note(each, is_batched, None))
+        else:
+            outputs = [None if each is None else self.example(each, is_batched) for each in inners]
         result = tuple(outputs) if several else outputs[0]
         if mode.recording and any(
             note and value.requires_grad for note, value in zip(notes, args, strict=True)
