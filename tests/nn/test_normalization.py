@@ -10,13 +10,13 @@ LAST = ".contiguous(memory_format=torch.channels_last)"
 
 test_functions = cases(
     "F.layer_norm(leaf(2, 3, 4), (3, 4), leaf(3, 4), leaf(3, 4))",
-    "F.layer_norm(leaf(9, 4), [4], None, leaf(4)), F.layer_norm(leaf(4, 3).T, [4], leaf(4))",
+    "F.layer_norm(leaf(9, 4), [4], data(4), leaf(4)), F.layer_norm(leaf(4, 3).T, [4], leaf(4))",
     "F.layer_norm(leaf(4), [4], leaf(4)), F.layer_norm(leaf(3, 1), [1], leaf(1), eps=1)",
     "F.layer_norm(data(3, 4), [4], leaf(4)), F.layer_norm(leaf(0, 4), [4], leaf(4))",
     "F.layer_norm(leaf(3, 4), [4]).relu_()",
     "torch.native_layer_norm(leaf(2, 3, 4), (3, 4), None, None, 0.1)",
     "F.batch_norm(leaf(9, 3, 2), None, None, leaf(3), leaf(3), True)",
-    "F.batch_norm(leaf(5, 3), None, None, None, leaf(3), True)",
+    "F.batch_norm(leaf(5, 3), None, None, data(3), leaf(3), True)",
     "F.batch_norm(leaf(2, 3, 2), data(3), data(3).abs(), leaf(3), leaf(3))",
     "F.batch_norm(leaf(0, 3), data(3), data(3), leaf(3), leaf(3), True)",
     f"F.batch_norm(leaf(2, 3, 2, 2){LAST}, None, None, leaf(3), None, True)",
@@ -25,7 +25,7 @@ test_functions = cases(
     "s = data(3), data(3); torch.batch_norm_update_stats(data(4, 3, 2), *s, 0.3), s, s[0]._version",
     "F.group_norm(leaf(2, 4, 3), 2, leaf(4), leaf(4)), F.group_norm(leaf(1, 2, 3), 2, leaf(2))",
     f"F.group_norm(leaf(2, 4, 2, 2){LAST}, 2)",
-    "torch.native_group_norm(leaf(2, 4, 3), None, leaf(4), 2, 4, 3, 2, 0.1)",
+    "torch.native_group_norm(leaf(2, 4, 3), leaf(4), leaf(4), 2, 4, 3, 2, 0.1)",
     "s = data(3), data(3); F.instance_norm(leaf(2, 3, 4), *s, leaf(3), leaf(3)), s",
     "F.instance_norm(leaf(2, 3, 4), data(3), data(3).abs(), use_input_stats=False)",
     "F.rms_norm(leaf(2, 3), [3], leaf(3)), F.rms_norm(leaf(2, 3), [2, 3], eps=0.1)",
@@ -45,6 +45,11 @@ def test_a_long_batch_loses_no_accuracy():
     np.testing.assert_allclose(got.numpy(), exact, atol=1e-5)
 
 
+test_bias_without_weight = cases(  # PyTorch fails on the second derivative of these
+    "F.layer_norm(leaf(9, 4), [4], None, leaf(4))",
+    "F.batch_norm(leaf(5, 3), None, None, None, leaf(3), True)",
+    order=1,
+)
 test_half_precision = cases(
     "F.layer_norm(leaf(2, 8, dtype=torch.float16) * 300, [8], data(8), data(8))",
     "F.batch_norm(leaf(8, 2, dtype=torch.bfloat16), None, None, leaf(2), leaf(2), True)",
