@@ -36,7 +36,7 @@ def run_in_pyodide(source, *folders):
     parts = [HOME / "node_modules" / "pyodide", next(HOME.glob("numpy*.whl"))]
     command = [
         "node",
-        ROOT / "tests/pyodide/run.mjs",
+        ROOT / "benchmarks/pyodide_run.mjs",
         *parts,
         source,
         ROOT,

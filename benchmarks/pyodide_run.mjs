@@ -1,5 +1,5 @@
 // Runs Python source in Pyodide under Node, with host folders on sys.path as /mnt/0, /mnt/1, ...
-//   node run.mjs PYODIDE_DIR NUMPY_WHEEL 'PYTHON SOURCE' [FOLDER ...]
+//   node pyodide_run.mjs PYODIDE_DIR NUMPY_WHEEL 'PYTHON SOURCE' [FOLDER ...]
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 

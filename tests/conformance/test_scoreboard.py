@@ -1,0 +1,43 @@
+"""A capped run of PyTorch's own test databases. It fails when an entry that passed stops passing.
+
+`refused.json` lists, per group, the entries of which some sample is refused, with the reason.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.processes import ROOT
+
+HERE = Path(__file__).parent
+REFUSED = json.loads((HERE / "refused.json").read_text())
+RUNS = {  # name: (arguments, the fewest entries that it must score)
+    "ops a-l": (["ops", "--only", "^[^m-z]", "--cap", "6"], 280),
+    "ops m-z": (["ops", "--only", "^[m-z]", "--cap", "6"], 330),
+    "ops deep": (["ops", "--deep", "--dtypes", "float64", "--cap", "2", "--seed", "1"], 590),
+    "ops rare dtypes": (["ops", "--dtypes", "uint8", "float16", "complex64", "--cap", "2"], 590),
+    "errors": (["errors"], 400),
+    "modules": (["modules", "--cap", "3", "--dtypes", "float32"], 220),
+    "optim": (["optim", "--dtypes", "float32"], 14),
+}
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_no_entry_regresses(run, tmp_path):
+    arguments, fewest = RUNS[run]
+    report = tmp_path / "report.json"
+    command = [sys.executable, HERE / "scoreboard/score.py", "borch", *arguments, "--json", report]
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
+    assert report.exists(), done.stderr
+    result = json.loads(report.read_text())
+    assert sum(group["entries"] for group in result["groups"].values()) >= fewest
+    regressions = [
+        "{verdict} [{group}] {name}: {call} -> {kind} {detail}".format(**failure)
+        for failure in result["failures"]
+        if failure["verdict"] != "refused" or failure["name"] not in REFUSED
+    ]
+    assert not regressions, "\n".join(regressions[:40])
