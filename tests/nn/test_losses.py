@@ -114,6 +114,14 @@ test_ctc = cases(
     ),
     "torch.ctc_loss(leaf(2, 2, 3), ints(1, 2, 1) + 1, [0, 0], [0, 1])",
 )
+test_transforms = cases(
+    "torch.func.vmap(torch.func.grad(lambda x, y: F.cross_entropy(x[None], y[None])))(data(3, 4), ints(4, 3))",
+    "torch.func.vmap(torch.func.grad(F.cross_entropy))(data(3, 4), ints(4, 3))",
+    "y = ints(4, 3); torch.func.hessian(lambda x: F.cross_entropy(x, y))(data(3, 4)).contiguous()",
+    "torch.func.jvp(F.mse_loss, (data(3), data(3)), (data(3), data(3)))",
+    "torch.func.vmap(torch.func.grad(F.l1_loss))(data(2, 3), data(2, 3))",
+    "torch.func.vmap(F.binary_cross_entropy_with_logits)(data(2, 3), data(2, 3))",
+)
 test_warnings = cases(
     warned("nn.MSELoss()(data(3, 1), data(3))"),
     warned("F.huber_loss(data(3), data())"),
@@ -217,3 +225,11 @@ def test_nll_reads_only_the_labelled_scores():
 def test_ctc_rejects_a_label_that_is_no_class():
     with pytest.raises(RuntimeError, match="targets must be between 0 and 2"):
         F.ctc_loss(borch.zeros(4, 1, 3), borch.from_numpy(np.array([[3]])), [4], [1])
+
+
+def test_the_chunked_classifier_refuses_a_second_derivative():
+    x, options = borch.ones(2, 3, requires_grad=True), borch.nn.LinearCrossEntropyOptions()
+    loss = F.linear_cross_entropy(x, borch.eye(3), borch.tensor([0, 1]), options=options)
+    (grad,) = borch.autograd.grad(loss, x, create_graph=True)
+    with pytest.raises(borch.BorchError, match="options=None"):
+        grad.sum().backward()

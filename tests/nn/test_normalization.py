@@ -10,7 +10,8 @@ LAST = ".contiguous(memory_format=torch.channels_last)"
 
 test_functions = cases(
     "F.layer_norm(leaf(2, 3, 4), (3, 4), leaf(3, 4), leaf(3, 4))",
-    "F.layer_norm(leaf(9, 4), [4], data(4), leaf(4)), F.layer_norm(leaf(4, 3).T, [4], leaf(4))",
+    "F.layer_norm(leaf(9, 4), [4], data(4), leaf(4))",
+    "F.layer_norm(leaf(4, 3).T, [4], leaf(4))",
     "F.layer_norm(leaf(4), [4], leaf(4)), F.layer_norm(leaf(3, 1), [1], leaf(1), eps=1)",
     "F.layer_norm(data(3, 4), [4], leaf(4)), F.layer_norm(leaf(0, 4), [4], leaf(4))",
     "F.layer_norm(leaf(3, 4), [4]).relu_()",
@@ -75,6 +76,12 @@ test_running_statistics = cases(
     ],
     "m = nn.BatchNorm1d(2); m.track_running_stats = False; m(data(3, 2)), m.state_dict()",
     slack=5,
+)
+test_transforms = cases(
+    "torch.func.vmap(torch.func.grad(lambda x: F.layer_norm(x, [3])[0]))(data(2, 3))",
+    "torch.func.jvp(lambda x: F.group_norm(x, 2), (data(2, 4, 2),), (data(2, 4, 2),))",
+    "torch.func.vmap(lambda x: F.batch_norm(x, None, None, training=True))(data(2, 4, 3)).contiguous()",
+    "torch.func.jacfwd(nn.BatchNorm1d(2).eval().requires_grad_(False))(data(3, 2)).contiguous()",
 )
 test_modules = cases(
     "nn.LayerNorm(3), nn.LayerNorm([2, 3], bias=False), nn.RMSNorm(np.int64(3)), nn.GroupNorm(1, 2)",

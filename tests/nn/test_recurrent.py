@@ -32,7 +32,7 @@ test_layers = cases(
             "on_leaves(nn.RNN(2, 3))(leaf(3, 2, 2))[0].mul_(2)",
             "h = leaf(1, 2, 3); on_leaves(nn.LSTM(2, 3))(data(2, 2, 2), (h, h))",
             "on_leaves(nn.RNNCell(2, 3))(leaf(2, 2), leaf(2, 3))",
-            "on_leaves(nn.RNNCell(2, 3, False, 'relu'))(leaf(2))",
+            "on_leaves(nn.RNNCell(2, 3, False, 'relu'))(leaf(2), leaf(3)) ** 2",
             "m = on_leaves(nn.GRUCell(2, 3)); m(leaf(2, 2), m(leaf(2, 2)))",
             "m = on_leaves(nn.LSTMCell(2, 3)); m(leaf(2, 2), m(leaf(2, 2))), m(leaf(2))",
             *[
@@ -58,6 +58,14 @@ test_seeded = cases(
     "m = copy.deepcopy(nn.GRU(2, 3)).double(); m.flatten_parameters(); m(data(2, 2).double())",
     "nn.GRU(2, 3).half()(data(3, 2, 2).half()), nn.LSTMCell(2, 3).half()(data(2, 2).half())",
     "m = nn.GRU(2, 3); torch.gru(leaf(2, 1, 2), leaf(1, 1, 3), m._flat_weights, True, 1, 0, False, False, False)",
+)
+test_transforms = cases(
+    "m = nn.GRU(2, 3).requires_grad_(False); torch.func.grad(lambda x: m(x)[0].sum())(data(3, 2, 2))",
+    "m = nn.LSTMCell(2, 3).requires_grad_(False); torch.func.jacfwd(m)(data(2))[1].contiguous()",
+    """
+    m = nn.RNN(2, 3)
+    torch.func.functional_call(m, {k: leaf(*v.shape) for k, v in m.named_parameters()}, data(3, 2))
+    """,
 )
 test_packing = cases(
     *[

@@ -60,8 +60,14 @@ def _distance_loss(grad_fn: str, terms: Callable[..., Any], slope: Callable[...,
     )
 
 
+def _rounded_once(function: Callable[[Array], Any], half: Array) -> Any:
+    return function(half.astype(np.float32)).astype(half.dtype)
+
+
 def _sigmoid(x: Any) -> Any:
-    return x.sigmoid() if isinstance(x, Tensor) else 1 / (1 + np.exp(-x))
+    if isinstance(x, Tensor):
+        return x.sigmoid()
+    return _rounded_once(_sigmoid, x) if x.itemsize == 2 else 1 / (1 + np.exp(-x))
 
 
 def _log(x: Any) -> Any:
@@ -71,6 +77,8 @@ def _log(x: Any) -> Any:
 def _softplus(x: Any) -> Any:
     if isinstance(x, Tensor):
         return x.logaddexp(x.new_zeros(()))
+    if x.itemsize == 2:
+        return _rounded_once(_softplus, x)
     return np.maximum(x, 0) + np.log1p(np.exp(-abs(x)))
 
 
@@ -231,7 +239,7 @@ def soft_margin_loss(input: Tensor, target: Tensor, reduction: int) -> Any:
     require_constant("soft_margin_loss", "target", target)
     check_castable(dtypes.floating(input.dtype), input.dtype)
     dtypes.require_kind(input.dtype, "f", "soft_margin_loss")
-    return in_single_precision(_soft_margin, input, _factor(target, input), None, None, reduction)
+    return _soft_margin(input, _factor(target, input), None, None, reduction)
 
 
 @namespaced()
@@ -267,5 +275,5 @@ def logistic_loss(
         check_output_shape(target._array.shape, input._array.shape)
         input = input.expand(target.shape)
     factors = _factor(pos_weight, input), _factor(weight, input)
-    loss = in_single_precision(_bce_with_logits, input, target, *factors, reduction)
+    loss = _bce_with_logits(input, target, *factors, reduction)
     return _in_dtype(loss, wanted, _bce_with_logits)

@@ -130,13 +130,12 @@ def run_dense(stack: Stack, input: Tensor, hx: Any, batch_first: bool) -> tuple[
     if input.ndim != 3:
         raise mistake(RuntimeError, f"input must have 3 dimensions, got {input.ndim}")
     states = _states(stack.cell, stack.cell, hx)
-    is_fused = _uses_onednn(input, states)
     if batch_first:
         input = input.transpose(0, 1)
-    grad_fn = "MkldnnRnnLayerBackward0" if is_fused else "StackBackward0"
+    grad_fn = "MkldnnRnnLayerBackward0" if _uses_onednn(input, states) else "StackBackward0"
     output, *finals = _run_stack(stack, input, states, [input.size(1)] * len(input), grad_fn)
     if batch_first:
-        output = recorded_as(output.transpose(0, 1), f"TransposeBackward{int(not is_fused)}")
+        output = recorded_as(output.transpose(0, 1), f"TransposeBackward{int(len(states) == 1)}")
     return output, *finals
 
 

@@ -19,11 +19,12 @@ def reduced(terms: Tensor, reduction: int) -> Any:
 
 
 def reduced_array(terms: Array, reduction: int) -> Any:
-    if reduction == MEAN:
-        return np.add.reduce(terms, None) / terms.size
-    return np.add.reduce(terms, None) if reduction == SUM else terms
+    if reduction not in (MEAN, SUM):
+        return terms
+    total = np.add.reduce(terms, None, np.float32 if terms.itemsize == 2 else None)
+    return (total / terms.size if reduction == MEAN else total).astype(terms.dtype)
 
 
 def grad_of_terms(grad: Any, count: int, reduction: int) -> Any:
     """The gradient of each of `count` terms, as a tensor or array that broadcasts against them."""
-    return grad / count if reduction == MEAN else grad
+    return grad * (1 / max(count, 1)) if reduction == MEAN else grad

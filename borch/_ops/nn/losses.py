@@ -62,7 +62,8 @@ def hinge_embedding_loss(
     input: Tensor, target: Tensor, margin: float = 1.0, reduction: int = NONE
 ) -> Any:
     """The distance where the target is 1, and its shortfall from `margin` where it is -1."""
-    shortfall = (float(margin) - input).clamp_min(0)
+    bound = input.new_full((), margin) if input.is_floating_point() else float(margin)
+    shortfall = (bound - input).clamp_min(0)
     return reduced(shortfall.where(target != 1, 0) + input.where(target != -1, 0), reduction)
 
 

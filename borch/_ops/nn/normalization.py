@@ -54,6 +54,10 @@ def _parameter_dtype(input: Tensor, kernel: str, *parameters: Tensor | None) -> 
     return dtype
 
 
+def _if_half(dtype: DType) -> DType | None:
+    return dtype if dtypes.is_half(dtype) else None
+
+
 def _wrong_features(message: str, expected: Any, input: Tensor) -> RuntimeError:
     facts = {"expected": expected, "shape": input._array.shape}
     return mistake(RuntimeError, message, "norm.features", **facts)
@@ -107,10 +111,10 @@ def _per_channel(
     elif (running[0] is None) != (running[1] is None):
         message = "running_mean and running_var must either both be None or neither be None"
         raise mistake(ValueError, message)
-    _check_per_channel(input, state, len(input) if per_sample else 1)
+    dtype = _check_per_channel(input, state, len(input) if per_sample else 1)
     samples, channels, inner = shape = by_channel(input._array.shape)
     groups = (1, samples * channels, inner) if per_sample else shape
-    grouping = Grouping(groups, shape, keeps_channels_last=not per_sample)
+    grouping = Grouping(groups, shape, not per_sample, _if_half(dtype), rounds_output=True)
     if not training:
         output = in_single_precision(standardize_by, input, weight, bias, *running, grouping, eps)
         return output, output, output
@@ -242,7 +246,7 @@ def _per_row(
     _check_trailing(input, shape, weight, bias, "*, ")
     dtype = _parameter_dtype(input, "LayerNormKernelImpl", weight, bias)
     rows, width = math.prod(input._array.shape[: -len(shape)]), math.prod(shape)
-    grouping = Grouping((1, rows, width), (rows, width, 1))
+    grouping = Grouping((1, rows, width), (rows, width, 1), half=_if_half(dtype))
     return in_single_precision(_layer_step, input, weight, bias, grouping, eps), dtype
 
 
@@ -296,7 +300,9 @@ def _per_group(
             )
             raise _wrong_features(message, tensor.numel(), input)
     dtype = _parameter_dtype(input, "GroupNormKernelImpl", weight, bias)
-    grouping = Grouping((1, samples * groups, channels // groups * inner), shape, True)
+    grouping = Grouping(
+        (1, samples * groups, channels // groups * inner), shape, True, _if_half(dtype)
+    )
     return in_single_precision(_group_step, input, weight, bias, grouping, eps), dtype
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from borch._core.device import channels_last, channels_last_3d
-from borch._core.dtypes import Array
+from borch._core.dtypes import TO_NUMPY, Array, DType
 from borch._core.primitive import CONSTANT, Primitive, primitive
 from borch._core.shapes import Shape
 from borch._core.strides import copied, has_format
@@ -22,6 +22,9 @@ class Grouping(NamedTuple):
     statistics: Shape  # a group has one mean and variance
     parameters: Shape  # a group has one weight and bias
     keeps_channels_last: bool = False
+    # PyTorch stores the statistics in the parameters' dtype, and its backward pass reads them there.
+    half: DType | None = None
+    rounds_output: bool = False  # batch norm's forward pass reads them there too
 
 
 def by_channel(shape: Shape) -> Shape:
@@ -40,11 +43,18 @@ def _stored_like(input: Array, values: Array, grouping: Grouping) -> Array:
 def _standardize(
     input: Array, weight: Array | None, bias: Array | None, grouping: Grouping, eps: float
 ) -> tuple[Array, ...]:
-    standard, mean, variance = moments(input.reshape(grouping.statistics))
+    values = input.reshape(grouping.statistics)
+    standard, mean, variance = moments(values)
     inverse_std = 1 / np.sqrt(variance + eps)
     standard *= spread(inverse_std, standard)
-    output = affine(standard.reshape(grouping.parameters), weight, bias)
-    return _stored_like(input, output, grouping), mean, variance, inverse_std, standard
+    saved = standard
+    if grouping.half is not None:
+        half = TO_NUMPY[grouping.half]
+        centre, inverse_std = (each.astype(half).astype(mean.dtype) for each in (mean, inverse_std))
+        saved = (values - centre[:, None]) * inverse_std[:, None]
+    source = saved if grouping.rounds_output else standard
+    output = affine(source.reshape(grouping.parameters), weight, bias)
+    return _stored_like(input, output, grouping), mean, variance, inverse_std, saved
 
 
 def _derivatives(

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from borch._core.dtypes import Array
-from borch._core.errors import mistake, type_name
-from borch._core.primitive import primitive
+from borch._core.errors import mistake, type_name, unsupported
+from borch._core.primitive import Primitive, primitive
 from borch._core.tensor import Tensor
 from borch._ops.nn import losses
 from borch._ops.nn._classification import cross_entropy_loss
@@ -95,6 +95,22 @@ def ctc_loss(
     return losses.ctc_loss(log_probs, targets, *lengths, blank, get_enum(reduction), zero_infinity)
 
 
+def _refuse_second_derivative(grad: Tensor) -> Tensor:
+    raise unsupported(
+        "The second derivative of linear_cross_entropy with options",
+        "PyTorch drops terms from it.",
+        "Pass options=None.",
+    )
+
+
+_last_derivative = Primitive(
+    lambda upstream: upstream, "NotImplemented", upstream=_refuse_second_derivative
+)
+_first_order_only = Primitive(
+    lambda logits: logits, "ViewBackward0", logits=lambda grad: _last_derivative(grad)
+)
+
+
 def _classifier_problem(input: Tensor, weight: Tensor, bias: Tensor | None) -> str | None:
     if input.dim() not in (1, 2):
         return f"expected input with dimensionality 1 or 2, got {input.ndim}"
@@ -141,5 +157,7 @@ def linear_cross_entropy(
         raise mistake(RuntimeError, message)
     bias = None if linear_bias is None else linear_bias.flatten()
     logits = linear(input, linear_weight.flatten(0, -2), bias).reshape(shape)
+    if options is not None and target.shape != shape and len(shape) <= 2 and not label_smoothing:
+        logits = _first_order_only(logits)
     ignored = -100 if ignore_index is None else ignore_index
     return cross_entropy_loss(logits, target, weight, get_enum(reduction), ignored, label_smoothing)

@@ -124,23 +124,23 @@ def pack_padded_sequence(
     enforce_sorted: bool = True,
 ) -> PackedSequence:
     """Drop the padding of (steps, batch, ...). If `enforce_sorted`, the longest must come first."""
-    counts = borch.as_tensor(lengths, dtype=dtypes.int64).numpy()
-    if counts.ndim != 1:
-        found = f"but got {counts.ndim}D cpu Long tensor"
+    given = borch.as_tensor(lengths, dtype=dtypes.int64)
+    if given.ndim != 1:
+        found = f"but got {given.ndim}D cpu Long tensor"
         raise mistake(RuntimeError, f"'lengths' argument should be a 1D CPU int64 tensor, {found}")
     if not input.numel():
         raise mistake(RuntimeError, "Cannot pack empty tensors.")
     by_step = input.transpose(0, 1) if batch_first else input
-    order = np.arange(len(counts)) if enforce_sorted else np.argsort(-counts, kind="stable")
-    counts = counts[order]
+    order = borch.arange(len(given)) if enforce_sorted else given.argsort(descending=True)
+    counts = given[order].numpy()
     _check_lengths(counts, by_step.size(0), by_step.size(1))
     present = np.arange(counts[0])[:, None] < counts
     steps, ranks = present.nonzero()
-    data = by_step[_integers(steps), _integers(order[ranks])].contiguous()
+    data = by_step[_integers(steps), order[_integers(ranks)]].contiguous()
     return PackedSequence(
         recorded_as(data, "PackPaddedSequenceBackward0"),
         _integers(present.sum(1)),
-        None if enforce_sorted else _integers(order),
+        None if enforce_sorted else order,
     )
 
 
