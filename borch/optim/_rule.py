@@ -22,7 +22,7 @@ _TITLES = {"lr": "learning rate", "eps": "epsilon value"}
 
 
 def bad_option(message: str, name: str, value: Any) -> ValueError:
-    return mistake(ValueError, message, "optim.option", option=name, value=str(value))
+    return mistake(ValueError, message, "optim.option", name=name, value=str(value))
 
 
 def invalid(name: str, value: Any) -> ValueError:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from borch._core.absent import module_getattr
 from borch._core.errors import mistake, warn
 from borch._core.hooks import HookTable, RemovableHandle, add_hook
-from borch._core.tensor import Tensor, legacy_type_name
+from borch._core.tensor import Tensor
 
 __getattr__ = module_getattr(__name__)
 
@@ -78,17 +78,16 @@ def _add_hook(table: HookTable, hook: Hook, prepend: bool) -> RemovableHandle:
 
 
 def _described(value: object) -> str:
-    if isinstance(value, Tensor):
-        return legacy_type_name(value)
-    named: Any = value if hasattr(value, "__qualname__") else type(value)
-    return f"{named.__module__}.{named.__qualname__}".removeprefix("builtins.")
+    from borch.nn.modules._members import qualified_type  # only errors pay for loading nn
+
+    return qualified_type(value)
 
 
 def _check_optimizable(param: object, *, differentiable: bool) -> None:
     if not isinstance(param, Tensor):
         found = _described(param)
         message = f"optimizer can only optimize Tensors, but one of the params is {found}"
-        raise mistake(TypeError, message, "optim.not_tensor", found=found)
+        raise mistake(TypeError, message, "optim.params_type", found=found)
     if not (differentiable or param.is_leaf or param.retains_grad):
         message = "can't optimize a non-leaf Tensor"
         raise mistake(ValueError, message, "optim.non_leaf", made_by=type(param.grad_fn).__name__)
@@ -127,11 +126,15 @@ class Optimizer:
                 "params argument given to the optimizer should be an iterable of Tensors or dicts, "
                 f"but got {_described(params)}"
             )
-            raise mistake(TypeError, message, "optim.bare_tensor")
+            raise mistake(TypeError, message, "optim.params_type", found="Tensor")
         self.defaults = defaults
         self.state: defaultdict[Tensor, Any] = defaultdict(dict)
         self.param_groups: list[Group] = []
         vars(self).update({name: OrderedDict() for name in _HOOK_TABLES})
+        if not isinstance(params, Iterable) and not hasattr(params, "__getitem__"):
+            found = type(params).__name__
+            message = f"'{found}' object is not iterable"
+            raise mistake(TypeError, message, "optim.params_type", found=found)
         given: list[Any] = list(params)
         if not given:
             raise mistake(ValueError, "optimizer got an empty parameter list", "optim.empty")

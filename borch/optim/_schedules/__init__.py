@@ -1,0 +1,1 @@
+"""The learning-rate schedulers. `lr_scheduler` publishes them."""
