@@ -54,8 +54,7 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
             raise mistake(TypeError, str(error), "data.not_tensors", found=found) from None
         if len(set(sizes)) > 1:
             message = "Size mismatch between tensors"
-            shapes = [tuple(tensor.shape) for tensor in tensors]
-            raise mistake(AssertionError, message, "data.sizes", shapes=shapes)
+            raise mistake(AssertionError, message, "data.lengths", lengths=sizes)
         self.tensors = tensors
 
     def __getitem__(self, index: Any) -> tuple[Tensor, ...]:
@@ -189,7 +188,7 @@ def random_split(
         lengths = _counts(lengths, total)
     if sum(lengths) != total:
         message = "Sum of input lengths does not equal the length of the input dataset!"
-        raise mistake(ValueError, message, "data.split", lengths=list(lengths), total=total)
+        raise mistake(ValueError, message, "data.split", lengths=list(lengths), size=total)
     order = borch.randperm(sum(lengths), generator=generator).tolist()
     bounds = itertools.pairwise(itertools.accumulate(lengths, initial=0))
     return [Subset(dataset, order[start:end]) for start, end in bounds]

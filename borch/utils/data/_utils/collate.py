@@ -10,7 +10,8 @@ import numpy as np
 
 import borch
 from borch._core.dtypes import float64
-from borch._core.errors import Facts, attach_facts, facts_of, mistake
+from borch._core.errors import mistake
+from borch._core.public import note_call
 from borch._core.tensor import Tensor
 
 Collators: TypeAlias = dict[Any, Callable[..., Any]]
@@ -27,9 +28,7 @@ def _tensors(batch: Sequence[Any], *, collate_fn_map: Collators | None = None) -
     try:
         return borch.stack(batch)
     except RuntimeError as error:
-        facts = facts_of(error)
-        if facts is not None and facts.rule == "stack.sizes":
-            attach_facts(error, Facts("data.collate_sizes", facts.details))
+        note_call(error, "default_collate", ())
         raise
 
 
