@@ -1,0 +1,182 @@
+"""Top-level switches for speed. They are checked and remembered, and change no result."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from borch._core import dtypes
+from borch._core.device import CPU, Device, require_cpu
+from borch._core.errors import mistake, type_name, unsupported, warn
+from borch._core.public import FUNCTIONS, function
+from borch._ops.legacy import dtype_of_type
+
+_COMPILE_MODES = "default, lite, reduce-overhead, max-autotune-no-cudagraphs, max-autotune"
+_BACKENDS = ("inductor", "eager", "aot_eager", "aot_ts", "ts", "cudagraphs", "openxla", "tvm")
+_DEBUG_MODES = ("default", "warn", "error")
+
+_settings: dict[str, Any] = {
+    "num_threads": 1,
+    "num_interop_threads": 1,
+    "float32_matmul_precision": "highest",
+    "deterministic_debug_mode": 0,
+}
+
+
+def _declare_getter(name: str) -> None:
+    def get() -> Any:
+        return _settings[name]
+
+    get.__doc__ = f"Return the value that `set_{name}` was given last."
+    function(name=f"get_{name}")(get)
+
+
+def _declare_thread_setter(name: str) -> None:
+    def set_threads(count: object, /) -> None:
+        """Record a number of threads. numpy decides how many are used."""
+        if isinstance(count, bool) or not hasattr(count, "__index__"):
+            raise mistake(RuntimeError, f"set_{name} expects an int, but got {type_name(count)}")
+        if count.__index__() < 1:
+            raise mistake(RuntimeError, f"set_{name} expects a positive integer")
+        _settings[name] = count.__index__()
+
+    function(name=f"set_{name}")(set_threads)
+
+
+for _name in _settings:
+    _declare_getter(_name)
+_declare_thread_setter("num_threads")
+_declare_thread_setter("num_interop_threads")
+
+
+@function()
+def set_float32_matmul_precision(precision: str) -> None:
+    """Allow less precise matrix products. borch always uses full precision."""
+    if precision in ("highest", "high", "medium"):
+        _settings["float32_matmul_precision"] = precision
+    else:
+        warn(f"{precision} is not one of 'highest', 'high', or 'medium'; the call has no effect.")
+
+
+@function()
+def use_deterministic_algorithms(mode: object, *, warn_only: bool = False) -> None:
+    """Demand repeatable results, which borch gives in any case."""
+    if not isinstance(mode, bool):
+        message = f"_set_deterministic_algorithms(): argument 'mode' (position 1) must be bool, not {type_name(mode)}"
+        raise mistake(TypeError, message)
+    _settings["deterministic_debug_mode"] = (1 if warn_only else 2) if mode else 0
+
+
+@function()
+def set_deterministic_debug_mode(debug_mode: Any) -> None:
+    """Like `use_deterministic_algorithms`: "default" or 0, "warn" or 1, "error" or 2."""
+    if debug_mode not in (*_DEBUG_MODES, 0, 1, 2):
+        choices = "`default`, `warn`, `error`" if isinstance(debug_mode, str) else "0, 1, or 2"
+        raise mistake(
+            RuntimeError,
+            f"invalid value of debug_mode, expected one of {choices}, but got {debug_mode}",
+        )
+    is_named = isinstance(debug_mode, str)
+    _settings["deterministic_debug_mode"] = (
+        _DEBUG_MODES.index(debug_mode) if is_named else debug_mode
+    )
+
+
+@function()
+def are_deterministic_algorithms_enabled() -> bool:
+    """Whether `use_deterministic_algorithms` is on."""
+    return _settings["deterministic_debug_mode"] > 0
+
+
+@function()
+def is_deterministic_algorithms_warn_only_enabled() -> bool:
+    """Whether `use_deterministic_algorithms` is on with `warn_only`."""
+    return _settings["deterministic_debug_mode"] == 1
+
+
+@function()
+def set_default_device(device: Any) -> None:
+    """Choose where new tensors go. Any device but the CPU is an error."""
+    require_cpu(device)
+
+
+@function()
+def get_default_device() -> Device:
+    """Return where new tensors go: the CPU."""
+    return CPU
+
+
+@function()
+def set_default_tensor_type(t: Any, /) -> None:
+    """The older form of `set_default_dtype`, which takes a type such as `torch.DoubleTensor`."""
+    warn(
+        "torch.set_default_tensor_type() is deprecated as of PyTorch 2.1, please use "
+        "torch.set_default_dtype() and torch.set_default_device() as alternatives.",
+        once=True,
+    )
+    name = f"{t.__module__}.{t.__name__}" if isinstance(t, type) else t
+    if not isinstance(name, str):
+        raise mistake(
+            TypeError,
+            "invalid type object: only floating-point types are supported as the default type",
+        )
+    if name.startswith("torch.cuda."):
+        message = f"type {name} not available. Torch not compiled with CUDA enabled."
+        raise mistake(TypeError, message, "device.absent", device="cuda")
+    dtypes.set_default_dtype(dtype_of_type(t))
+
+
+@function()
+def is_autocast_enabled(device_type: str = "cuda") -> bool:
+    """Whether ops are being run in lower precision: never."""
+    Device(device_type)
+    return False
+
+
+@function()
+def get_autocast_dtype(device_type: str) -> dtypes.DType:
+    """Return the precision that `autocast` chooses for a device."""
+    return dtypes.bfloat16 if Device(device_type).type == "cpu" else dtypes.float16
+
+
+def compile(
+    model: Callable[..., Any] | None = None,
+    *,
+    fullgraph: bool = False,
+    dynamic: bool | None = None,
+    backend: Any = None,
+    mode: str | None = None,
+    options: dict[str, Any] | None = None,
+    name: str | None = None,
+    disable: bool = False,
+    recompile_limit: int | None = None,
+    isolate_recompiles: bool = False,
+) -> Any:
+    """Return something that behaves like `model`. Nothing is compiled, so it is no faster."""
+    from borch._dynamo.eval_frame import OptimizedModule
+    from borch.nn.modules.module import Module
+
+    if mode is not None and options is not None:
+        raise mistake(
+            RuntimeError,
+            "Either mode or options can be specified, but both can't be specified at the same time.",
+        )
+    if mode not in (None, *_COMPILE_MODES.split(", ")):
+        raise mistake(RuntimeError, f"Unrecognized mode={mode}, should be one of: {_COMPILE_MODES}")
+    if backend not in (None, *_BACKENDS):
+        raise unsupported(
+            f"torch.compile with the backend {getattr(backend, '__name__', backend)!r}",
+            "borch captures no graph to hand to it.",
+            "Leave out `backend`.",
+        )
+    if model is None:
+        return functools.partial(compile, disable=disable)
+    if not callable(model):
+        raise mistake(
+            AssertionError, f"A callable function is expected, but {type(model)} is provided."
+        )
+    return OptimizedModule(model) if isinstance(model, Module) and not disable else model
+
+
+FUNCTIONS["compile"] = compile

@@ -1,0 +1,103 @@
+"""Stand-ins for the parts of PyTorch that borch cannot honour.
+
+They can be imported, subclassed and named in annotations or `isinstance`, so that an import cell
+runs. Calling one raises a BorchError.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from borch._core.absent import is_torch_module, public_name, refusal, torch_names
+
+_roots: set[str] = set()
+
+
+class _Placeholder(type):
+    """The class of stand-ins. Their attributes, such as `ReduceOp.SUM`, are stand-ins too."""
+
+    _stands_for: str
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        raise refusal(cls._stands_for)
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return placeholder(f"{cls._stands_for}.{name}")
+
+    def __getitem__(cls, parameters: object) -> Any:
+        return cls
+
+
+@functools.cache
+def placeholder(name: str) -> Any:
+    """The stand-in for one of PyTorch's dotted names."""
+    module, _, last = name.rpartition(".")
+    members = {"_stands_for": name, "__module__": module, "__doc__": str(refusal(name))}
+    return _Placeholder(last, (), members)
+
+
+def _may_exist(name: str) -> bool:
+    """The list of PyTorch's names has no private modules, and leaves out the deepest ones."""
+    owner, _, last = public_name(name).rpartition(".")
+    return last.startswith("_") or not is_torch_module(owner) or last in torch_names(owner)
+
+
+def _lookup(module: str, name: str) -> Any:
+    public = f"{public_name(module)}.{name}"
+    if name.startswith("__") or not _may_exist(f"{module}.{name}"):
+        raise AttributeError(f"module '{public_name(module)}' has no attribute '{name}'")
+    if is_torch_module(public) and "__path__" in vars(sys.modules[module]):
+        return import_module(f"{module}.{name}")
+    return placeholder(public)
+
+
+class _PlaceholderModule(ModuleType):
+    """Callable, because some names are both a module and a function: `multiprocessing.spawn`."""
+
+    def __getattr__(self, name: str) -> Any:
+        return _lookup(self.__name__, name)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise refusal(public_name(self.__name__))
+
+
+class _Finder:
+    """Makes up the submodules that have no file. It comes last, so files take precedence."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if not name.startswith(tuple(_roots)):
+            return None
+        owner = public_name(name).rpartition(".")[0]
+        # Where the list stops short, any lower-case name might be a module.
+        is_deep = owner.count(".") > 1 or name.rpartition(".")[2].startswith("_")
+        is_unlisted = (is_deep or owner == "torch._dynamo") and name.islower()
+        if is_torch_module(public_name(name)) or is_unlisted:
+            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _PlaceholderModule(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        return None
+
+
+def placeholder_getattr(module: str) -> Callable[[str], Any]:
+    """A module's `__getattr__` that gives a stand-in for each of PyTorch's names below it."""
+    if not _roots:
+        sys.meta_path.append(_Finder())
+    _roots.add(f"{module}.")
+    return functools.partial(_lookup, module)
+
+
+def unchanged(function: Any = None, *args: Any, **kwargs: Any) -> Any:
+    """A decorator, bare or with options, that only advises a compiler and so does nothing here."""
+    return function if callable(function) or isinstance(function, str | property) else unchanged

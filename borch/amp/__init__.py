@@ -1,0 +1,10 @@
+"""Mixed precision. It can be switched off, as it is for a GPU that is not there."""
+
+from borch._core.absent import module_getattr
+from borch._placeholders import unchanged
+from borch.amp.autocast_mode import autocast, is_autocast_available
+from borch.amp.grad_scaler import GradScaler
+
+custom_fwd = custom_bwd = unchanged
+
+__getattr__ = module_getattr(__name__)

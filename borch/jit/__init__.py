@@ -1,0 +1,23 @@
+"""TorchScript. Scripted and traced code runs as the Python that it is; saving it is refused."""
+
+from typing import Final
+
+from borch import _absent_device as _absent
+from borch._placeholders import placeholder_getattr, unchanged
+from borch.jit._script import (
+    RecursiveScriptModule,
+    ScriptFunction,
+    ScriptModule,
+    TracedModule,
+    TracerWarning,
+    annotate,
+    freeze,
+    optimize_for_inference,
+    script,
+    trace,
+)
+
+export = ignore = unused = interface = script_method = script_if_tracing = unchanged
+
+globals().update(_absent.returning(False, "is_scripting is_tracing"))
+__getattr__ = placeholder_getattr(__name__)
