@@ -8,6 +8,7 @@ from borch._core import dtypes
 from borch._core.dtypes import Array, Number
 from borch._core.elementwise import conj
 from borch._core.errors import mistake
+from borch._core.mutation import overwrite
 from borch._core.primitive import primitive
 from borch._core.public import op
 from borch._core.tensor import Tensor
@@ -65,7 +66,16 @@ def _addbmm(input: Array, batch1: Array, batch2: Array, beta: Number, alpha: Num
     return accumulate(total(matrix_product(batch1, batch2), (0,)), input, beta, alpha)
 
 
-@op(in_place=True, out="exact")
+def _addbmm_in_place(input: Tensor, batch1: Tensor, batch2: Tensor, **factors: Number) -> Any:
+    """Unlike its relatives, this grows a tensor that is smaller than the product."""
+    shape = expanded_shape(input, (batch1.size(1), batch2.size(2)))
+    if shape == input.shape or input.requires_grad:
+        return overwrite(input, addbmm, (batch1, batch2), factors)
+    result = addbmm(input, batch1, batch2, **factors)
+    return input.resize_(shape).copy_(result)
+
+
+@op(in_place=_addbmm_in_place, out="exact")
 def addbmm(
     input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Any:

@@ -8,13 +8,14 @@ from typing import Any
 from borch._core.elementwise import conj
 from borch._core.errors import mistake, warn
 from borch._core.outputs import result_type
-from borch._core.public import function, op
+from borch._core.public import function, method, op
 from borch._core.tensor import Tensor
 
 _SVD = result_type("svd", "U", "S", "V")
 _QR = result_type("qr", "Q", "R")
 _GEQRF = result_type("geqrf", "a", "tau")
 _SLOGDET = result_type("slogdet", "sign", "logabsdet")
+_LU_WITH_INFO = result_type("_lu_with_info", "LU", "pivots", "info")
 _LU_UNPACK = result_type("lu_unpack", "P", "L", "U")
 _TRIANGULAR_SOLVE = result_type("triangular_solve", "solution", "cloned_coefficient")
 
@@ -153,11 +154,18 @@ def ormqr(
     return _load("qr").ormqr(input, input2, input3, left, transpose)
 
 
-@op(out="exact")
+@function(out="exact")
 def lu(A: Tensor, pivot: bool = True, get_infos: object = False) -> Any:
     """The older form of `linalg.lu_factor`."""
     _deprecated("lu", "lu_factor")
-    return _load("lu").factored(A, pivot)[: 3 if get_infos else 2]
+    factors = _load("lu").factored(A, pivot)
+    return _LU_WITH_INFO(factors) if get_infos else factors[:2]
+
+
+@method(name="lu")
+def _lu_method(input: Tensor, pivot: bool = True, get_infos: object = False) -> Any:
+    """The older form of `linalg.lu_factor`."""
+    return tuple(lu(input, pivot, get_infos))
 
 
 @function(out="exact", grad_fn="LuUnpackBackward0")

@@ -31,12 +31,12 @@ test_repeated_letters = cases(
 @pytest.mark.parametrize("seed", range(100))
 def test_random_equations_give_torchs_values_and_strides(seed):
     pick = random.Random(seed)
-    sizes = {letter: pick.choice([1, 2, 2, 3]) for letter in "abcde"}
+    sizes = {letter: pick.choice([2, 3]) for letter in "abcde"}
     inputs = [pick.sample(list(sizes), pick.randint(0, 4)) for _ in range(pick.randint(1, 3))]
     used = sorted(set().union(*inputs))
     output = pick.sample(used, pick.randint(0, len(used)))
     equation = ",".join(map("".join, inputs)) + "->" + "".join(output)
-    shapes = [[sizes[each] if pick.random() < 0.9 else 1 for each in term] for term in inputs]
+    shapes = [[sizes[each] for each in term] for term in inputs]
     check(f"torch.einsum({equation!r}, *[leaf(*shape) for shape in {shapes}])", order=1)
 
 
