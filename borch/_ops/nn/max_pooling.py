@@ -17,7 +17,7 @@ from borch._core.public import Public, function
 from borch._core.shapes import Ints, Shape
 from borch._core.state import mode
 from borch._core.tensor import Tensor
-from borch._kernels.maxima import read_positions, window_maxima
+from borch._kernels.maxima import read_positions, window_maxima, write_positions
 from borch._ops.nn.images import per_axis, stored_like
 from borch._ops.nn.pooling_checks import (
     Settings,
@@ -47,7 +47,7 @@ def pick_again(grad: Tensor, indices: Tensor, size: Shape) -> Any:
 def returned(values: Array, indices: Array, size: Shape) -> Array:
     """Planes of `size`, in which each value is added at its index."""
     flat = flat_planes(values, len(size)), flat_planes(indices, len(size))
-    return write_indices(*flat, math.prod(size), True).reshape(values.shape[: -len(size)] + size)
+    return write_positions(*flat, math.prod(size), True).reshape(values.shape[: -len(size)] + size)
 
 
 @primitive(
