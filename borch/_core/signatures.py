@@ -151,6 +151,10 @@ class Signature:
         self.positional = code.co_varnames[: code.co_argcount]
         self.required = self.positional[: code.co_argcount - len(function.__defaults__ or ())]
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        keyword_only = names[code.co_argcount :]
+        self.required_keywords = [
+            n for n in keyword_only if n not in (function.__kwdefaults__ or ())
+        ]
         self.kinds = {name: kind_of(annotations.get(name, "Any")) for name in names}
         for name in (keywords and keywords.__kwdefaults__) or ():
             self.kinds[name] = kind_of(keywords.__annotations__[name])
@@ -215,7 +219,8 @@ class Signature:
             problem = f"takes {limit} positional argument{plural} but {given} were given"
             raise self.misfit(problem, args, kwargs) from None
         named = {*kwargs, *map(NUMPY_SPELLINGS.get, kwargs)}
-        missing = [f'"{name}"' for name in self.required[len(args) :] if name not in named]
+        unfilled = (*self.required[len(args) :], *self.required_keywords)
+        missing = [f'"{name}"' for name in unfilled if name not in named]
         if missing:
             plural = "s" if len(missing) == 1 else ""  # PyTorch has the plural this way round
             problem = (
