@@ -1,4 +1,4 @@
-"""Scaled dot-product attention on stacks of matrices."""
+"""Scaled dot-product attention on stacks of matrices. `half` is as for `softmax.rounded`."""
 
 from __future__ import annotations
 
@@ -8,31 +8,58 @@ import numpy as np
 from numpy.typing import NDArray
 
 from borch._kernels.products import matrix_product
-from borch._kernels.softmax import safe_softmax, softmax_backward
+from borch._kernels.softmax import rounded
 
 Floats = NDArray[Any]
 
 
+def later_keys(queries: int, keys: int) -> NDArray[np.bool_]:
+    """True where a key comes after a query, which causal attention forbids."""
+    return np.arange(keys) > np.arange(queries)[:, None]
+
+
 def attend(
-    query: Floats, key: Floats, value: Floats, bias: Floats | None, is_causal: bool, scale: float
+    query: Floats,
+    key: Floats,
+    value: Floats,
+    bias: Floats | None,
+    is_causal: bool,
+    scale: float,
+    half: Any,
 ) -> tuple[Floats, Floats]:
     """The output, and the weights that the gradient needs. `bias` is added to the scores."""
     scores = matrix_product(query * scale, key.mT)
     if bias is not None:
         scores += bias
     if is_causal:
-        np.copyto(scores, -np.inf, where=~np.tri(*scores.shape[-2:], dtype=bool))
-    weights = safe_softmax(scores, scores.ndim - 1)
-    return matrix_product(weights, value), weights
+        np.copyto(scores, -np.inf, where=later_keys(*scores.shape[-2:]))
+    # A row that is all -inf gets a finite peak and a sum of 1, and so weights of zero.
+    scores -= np.maximum.reduce(scores, -1, keepdims=True, initial=np.finfo(scores.dtype).min)
+    weights = np.exp(scores, out=scores)
+    sums = np.maximum(np.add.reduce(weights, -1, keepdims=True), 1)
+    output = matrix_product(rounded(weights, half), value)
+    output /= sums
+    weights /= sums
+    return output, weights
 
 
 def attend_backward(
-    grad: Floats, query: Floats, key: Floats, value: Floats, weights: Floats, scale: float
+    grad: Floats,
+    query: Floats,
+    key: Floats,
+    value: Floats,
+    output: Floats,
+    weights: Floats,
+    scale: float,
+    half: Any,
 ) -> tuple[Floats, Floats, Floats]:
     """The gradients of query, key and value."""
-    of_scores = softmax_backward(matrix_product(grad * scale, value.mT), weights, weights.ndim - 1)
+    of_scores = matrix_product(grad, value.mT)
+    of_scores -= np.add.reduce(grad * output, -1, keepdims=True)
+    of_scores *= weights
+    of_scores = rounded(of_scores, half)
     return (
-        matrix_product(of_scores, key),
-        matrix_product(of_scores.mT, query),
-        matrix_product(weights.mT, grad),
+        matrix_product(of_scores, key) * scale,
+        matrix_product(of_scores.mT, query) * scale,
+        matrix_product(rounded(weights, half).mT, grad),
     )

@@ -12,7 +12,7 @@ from borch._kernels.sums import total
 
 def _below_peak(array: NDArray[Any], axis: int) -> NDArray[Any]:
     """Shift so that the largest element is 0, which keeps `exp` from overflowing."""
-    peak = np.maximum.reduce(array, axis, None, None, True, -np.inf)
+    peak = np.maximum.reduce(array, axis, keepdims=True, initial=-np.inf)
     return np.subtract(array, peak, order="C")
 
 
@@ -31,9 +31,14 @@ def safe_softmax(array: NDArray[Any], axis: int) -> NDArray[Any]:
     return weights
 
 
-def log_softmax(array: NDArray[Any], axis: int) -> NDArray[Any]:
+def rounded(array: NDArray[Any], half: np.dtype[Any] | None) -> NDArray[Any]:
+    """Round an intermediate value that PyTorch keeps in half precision, if that is in use."""
+    return array if half is None else array.astype(half).astype(array.dtype)
+
+
+def log_softmax(array: NDArray[Any], axis: int, half: np.dtype[Any] | None = None) -> NDArray[Any]:
     shifted = _below_peak(array, axis)
-    shifted -= np.log(total(np.exp(shifted), (axis,), True))
+    shifted -= rounded(np.log(rounded(total(np.exp(shifted), (axis,), True), half)), half)
     return shifted
 
 

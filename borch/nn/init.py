@@ -223,7 +223,7 @@ def sparse_(
     return tensor
 
 
-def _deprecated(fill: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def _deprecated(fill: Any) -> Callable[..., Tensor]:
     new = fill.__name__
 
     def old(*args: Any, **kwargs: Any) -> Tensor:

@@ -96,7 +96,7 @@ def is_lazy(param: object) -> bool:
     return isinstance(param, UninitializedTensorMixin)
 
 
-class UninitializedParameter(UninitializedTensorMixin, Parameter):  # type: ignore[misc]
+class UninitializedParameter(UninitializedTensorMixin, Parameter):
     """A parameter whose shape a lazy module works out from its first input."""
 
     cls_to_become = Parameter
@@ -105,7 +105,7 @@ class UninitializedParameter(UninitializedTensorMixin, Parameter):  # type: igno
         return new_leaf(cls, borch.empty(0, device=device, dtype=dtype), requires_grad)
 
 
-class UninitializedBuffer(UninitializedTensorMixin, Tensor):  # type: ignore[misc]
+class UninitializedBuffer(UninitializedTensorMixin, Tensor):
     """A buffer whose shape a lazy module works out from its first input."""
 
     cls_to_become = Tensor

@@ -17,7 +17,7 @@ from borch._core.strides import follow_layout
 from borch._core.tensor import Tensor, wrap
 from borch._kernels import attention as kernels
 from borch._ops.nn.dropout import dropout
-from borch._ops.nn.softmax import safe_softmax
+from borch._ops.nn.softmax import half_type, safe_softmax
 
 # Which implementations may run. Those for GPUs only remember their switch.
 enabled_backends = {"flash": True, "math": True, "mem_efficient": True, "cudnn": True}
@@ -32,30 +32,44 @@ def additive_mask(blocked: Tensor, dtype: DType) -> Tensor:
     "ScaledDotProductFlashAttentionForCpuBackwardBackward0",
     widen=True,
     outputs=3,
-    inputs=("upstream", "query", "key", "value"),
+    inputs=("upstream", "query", "key", "value", "output"),
     backward=no_derivative("aten::_scaled_dot_product_flash_attention_for_cpu_backward"),
 )
 def _fused_backward(
-    upstream: Array, query: Array, key: Array, value: Array, weights: Array, scale: float
+    upstream: Array,
+    query: Array,
+    key: Array,
+    value: Array,
+    output: Array,
+    weights: Array,
+    scale: float,
+    half: Any,
 ) -> Any:
-    return kernels.attend_backward(upstream, query, key, value, weights, scale)
+    return kernels.attend_backward(upstream, query, key, value, output, weights, scale, half)
 
 
 @primitive(
     "ScaledDotProductFlashAttentionForCpuBackward0",
-    widen=True,
     keep_layout=True,
     inputs=("query", "key", "value"),
-    backward=lambda grad, query, key, value, result, scale: _fused_backward(
-        grad, query, key, value, result[1], scale
+    backward=lambda grad, query, key, value, result, scale, half: _fused_backward(
+        grad, query, key, value, *result, scale, half
     ),
     bias=CONSTANT,
 )
 def _fused(
-    query: Array, key: Array, value: Array, bias: Array | None, is_causal: bool, scale: float
+    query: Array,
+    key: Array,
+    value: Array,
+    bias: Array | None,
+    is_causal: bool,
+    scale: float,
+    half: Any,
 ) -> Any:
-    output, weights = kernels.attend(query, key, value, bias, is_causal, scale)
-    return follow_layout(output, (query,)), weights
+    # Widened by hand, because the weights must stay in float32.
+    q, k, v = (each if half is None else each.astype(np.float32) for each in (query, key, value))
+    output, weights = kernels.attend(q, k, v, bias, is_causal, scale, half)
+    return follow_layout(output.astype(query.dtype, copy=False), (query,)), weights
 
 
 def _can_fuse(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> bool:
@@ -89,7 +103,7 @@ def _composed(
         if bias is not None:
             message = "_scaled_dot_product_attention: Explicit attn_mask should not be set when is_causal=True"
             raise mistake(RuntimeError, message)
-        bias = additive_mask(wrap(~np.tri(query.size(-2), key.size(-2), dtype=bool)), query.dtype)
+        bias = additive_mask(wrap(kernels.later_keys(query.size(-2), key.size(-2))), query.dtype)
     root = math.sqrt(abs(scale))  # each factor is scaled, which keeps their product small
     scores = (query * math.copysign(root, scale)) @ (key.transpose(-2, -1) * root)
     weights = safe_softmax(scores if bias is None else scores.add_(bias), scores.ndim - 1)
@@ -156,7 +170,7 @@ def scaled_dot_product_attention(
         key, value = (_shared_by_groups(each, query.size(-3)) for each in (key, value))
     scale = 1 / math.sqrt(query.size(-1) or 1) if scale is None else scale
     if enabled_backends["flash"] and dropout_p <= 0 and _can_fuse(query, key, value, bias):
-        return _fused(query, key, value, bias, is_causal, scale)[0]
+        return _fused(query, key, value, bias, is_causal, scale, half_type(query))[0]
     if not enabled_backends["math"]:
         message = "No viable backend for scaled_dot_product_attention was found. This is likely due to turning off both the math kernel and the fused kernels."
         raise mistake(RuntimeError, message)

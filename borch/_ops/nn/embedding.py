@@ -43,13 +43,15 @@ def worst_outside(indices: Array, low: int, count: int) -> int | None:
     return None
 
 
+def _read_back(grad: Tensor, indices: Tensor, padding_idx: int) -> Tensor:
+    """As in PyTorch, the second derivative leaves out the scaling by frequency."""
+    return embedding(grad, indices).masked_fill((indices == padding_idx).unsqueeze(-1), 0)
+
+
 @primitive(
     "EmbeddingDenseBackwardBackward0",
     widen=True,
-    # As in PyTorch, the second derivative leaves out the scaling by frequency.
-    upstream=lambda grad, indices, padding_idx: lookup(grad, indices, -1, False).masked_fill(
-        (indices == padding_idx).unsqueeze(-1), 0
-    ),
+    upstream=_read_back,
     indices=CONSTANT,
 )
 def sum_into_rows(

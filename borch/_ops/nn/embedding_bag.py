@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from borch._core.dtypes import Array
+from borch._core.dtypes import Array, is_half
 from borch._core.errors import mistake, unsupported
 from borch._core.primitive import CONSTANT, primitive
 from borch._core.tensor import Tensor, legacy_type_name
@@ -114,6 +114,7 @@ def reduce_bags(
     padding = -1 if padding_idx is None else padding_idx % count
     bags, sizes = _assign_bags(indices, offsets, has_end, count, padding)
     rows = lookup(weight, indices, -1, False)
+    rows = rows.float() if is_half(rows.dtype) else rows
     if by_frequency:
         rows = _with_divided_gradient(rows, _frequencies(indices))
     if factors is not None:
@@ -121,4 +122,5 @@ def reduce_bags(
     if mode == "max":
         rows = rows.where(_first_maxima(rows, bags, len(sizes)), 0)
     totals = sum_into_rows(rows, bags, (len(sizes), weight.size(1)), -1, False)
+    totals = totals.to(weight.dtype)
     return _without_spare_bag(totals / sizes.clamp(min=1) if mode == "mean" else totals)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from borch._core.dtypes import Array, DType, require_kind
-from borch._core.primitive import Primitive, primitive
+from borch._core.dtypes import Array, DType, is_half, require_kind
+from borch._core.primitive import primitive
 from borch._core.public import op
 from borch._core.shapes import wrap_dim
 from borch._core.tensor import Tensor
@@ -15,6 +15,8 @@ from borch._ops.conversion import converted
 
 def _run(kernel: Any, dim: int, *arrays: Array) -> Array:
     """Run a kernel, treating a 0-dim array as one element along a dimension."""
+    if not arrays[0].size:
+        return arrays[0]
     if arrays[0].ndim:
         return kernel(*arrays, dim)
     return kernel(*[each.reshape(1) for each in arrays], 0).reshape(())
@@ -23,7 +25,7 @@ def _run(kernel: Any, dim: int, *arrays: Array) -> Array:
 @primitive(
     "SoftmaxBackwardDataBackward0",
     widen=True,
-    upstream=lambda grad, output, dim: _softmax_backward(grad, output, dim),
+    upstream=lambda grad, output, dim: output * (grad - (grad * output).sum(dim, True)),
     output=lambda grad, upstream, output, dim: (
         grad * (upstream - (upstream * output).sum(dim, True))
         - upstream * (grad * output).sum(dim, True)
@@ -66,28 +68,32 @@ def _log_softmax_backward(upstream: Array, output: Array, dim: int) -> Array:
     widen=True,
     input=lambda grad, result, dim: _log_softmax_backward(grad, result, dim),
 )
-def _log_softmax(input: Array, dim: int) -> Array:
-    return _run(kernels.log_softmax, dim, input)
+def _log_softmax(input: Array, dim: int, half: Any) -> Array:
+    return _run(lambda array, axis: kernels.log_softmax(array, axis, half), dim, input)
 
 
-def _normalized(step: Primitive, input: Tensor, dim: int, dtype: DType | None) -> Any:
+def half_type(tensor: Tensor) -> Any:
+    """The numpy dtype of a half-precision tensor, and None for any other."""
+    return tensor._array.dtype if is_half(tensor.dtype) else None
+
+
+def _operands(name: str, input: Tensor, dim: int, dtype: DType | None) -> tuple[Tensor, int]:
     input = converted(input, dtype)
     dim = wrap_dim(dim, input.ndim)
-    if not input.dtype.is_floating_point:
-        if not input.numel():
-            return input.new_empty(input.shape)
+    if not input.dtype.is_floating_point and input.numel():
         variant = "_lastdim" if dim == input.ndim - 1 else ""
-        require_kind(input.dtype, "f", f"{step.name}{variant}_kernel_impl")
-    return step(input, dim)
+        require_kind(input.dtype, "f", f"{name}{variant}_kernel_impl")
+    return input, dim
 
 
 @op(out="exact")
 def softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Any:
     """Turn scores into probabilities along `dim`: `exp(x) / exp(x).sum(dim)`."""
-    return _normalized(_softmax, input, dim, dtype)
+    return _softmax(*_operands("softmax", input, dim, dtype))
 
 
 @op(out="exact")
 def log_softmax(input: Tensor, dim: int, dtype: DType | None = None) -> Any:
     """The logarithm of `softmax`, computed without underflow."""
-    return _normalized(_log_softmax, input, dim, dtype)
+    input, dim = _operands("log_softmax", input, dim, dtype)
+    return _log_softmax(input, dim, half_type(input) if dim == input.ndim - 1 else None)

@@ -9,12 +9,12 @@ from borch._core.errors import mistake
 from borch._core.tensor import Tensor
 from borch.nn import functional as F
 from borch.nn.functional._attention import as_scores
-from borch.nn.modules import normalization
 from borch.nn.modules._attention import MultiheadAttention, is_inference
 from borch.nn.modules.activation import GELU, ReLU
 from borch.nn.modules.dropout import Dropout
 from borch.nn.modules.linear import Linear
 from borch.nn.modules.module import Module
+from borch.nn.modules.normalization import LayerNorm
 
 Block = Callable[[Tensor], Tensor]
 
@@ -57,9 +57,7 @@ class _Layer(Module):
         self.linear2 = Linear(dim_feedforward, d_model, **shared)
         blocks = range(1, len(self._attentions) + 2)
         for number in blocks:
-            self.add_module(
-                f"norm{number}", normalization.LayerNorm(d_model, layer_norm_eps, **shared)
-            )
+            self.add_module(f"norm{number}", LayerNorm(d_model, layer_norm_eps, **shared))
         for number in blocks:
             self.add_module(f"dropout{number}", Dropout(dropout))
         self.norm_first, self.activation = norm_first, _get_activation_fn(activation)

@@ -34,7 +34,7 @@ def _require_iterable(values: object, method: str, what: str = "an iterable") ->
 def _pairs(source: Any, owner: str) -> Iterator[tuple[str, Any]]:
     """The items of a mapping, or the pairs in any other iterable."""
     _require_iterable(source, f"{owner}.update", "an iterable of key/value pairs")
-    is_mapping = isinstance(source, Mapping | ModuleDict | ParameterDict)
+    is_mapping = isinstance(source, Mapping | _Keyed)
     for position, pair in enumerate(source.items() if is_mapping else source):
         subject = f"{owner} update sequence element #{position}"
         if not isinstance(pair, Iterable):
@@ -95,8 +95,9 @@ class Sequential(_ModuleSequence):
     def __init__(self, *args: Any) -> None:
         super().__init__()
         is_named = len(args) == 1 and isinstance(args[0], OrderedDict)
-        for name, module in args[0].items() if is_named else enumerate(args):
-            self.add_module(name if is_named else str(name), module)
+        named = args[0] if is_named else {str(i): module for i, module in enumerate(args)}
+        for name, module in named.items():
+            self.add_module(name, module)
 
     def forward(self, input: Any) -> Any:
         for module in self:
@@ -179,13 +180,47 @@ class ModuleList(_ModuleSequence):
         return lines
 
 
-class ModuleDict(Module):
+class _Keyed(Module):
+    """The methods of a dict, for a subclass with `_entries` and the operators for items."""
+
+    def __len__(self) -> int:
+        return len(self._entries())
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries())
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._entries()
+
+    def keys(self) -> Iterable[str]:
+        return self._entries().keys()
+
+    def values(self) -> Iterable[Any]:
+        return self._entries().values()
+
+    def items(self) -> Iterable[tuple[str, Any]]:
+        return self._entries().items()
+
+    def pop(self: Any, key: str) -> Any:
+        removed = self[key]
+        del self[key]
+        return removed
+
+    def clear(self) -> None:
+        for key in list(self):
+            self.pop(key)
+
+
+class ModuleDict(_Keyed):
     """A dict whose modules are registered. It keeps the order of insertion."""
 
     def __init__(self, modules: Any = None) -> None:
         super().__init__()
         if modules is not None:
             self.update(modules)
+
+    def _entries(self) -> dict[str, Any]:
+        return self._modules
 
     def __getitem__(self, key: str) -> Any:
         return self._modules[key]
@@ -195,30 +230,6 @@ class ModuleDict(Module):
 
     def __delitem__(self, key: str) -> None:
         del self._modules[key]
-
-    def __len__(self) -> int:
-        return len(self._modules)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._modules)
-
-    def __contains__(self, key: str) -> bool:
-        return key in self._modules
-
-    def keys(self) -> Iterable[str]:
-        return self._modules.keys()
-
-    def values(self) -> Iterable[Any]:
-        return self._modules.values()
-
-    def items(self) -> Iterable[tuple[str, Any]]:
-        return self._modules.items()
-
-    def clear(self) -> None:
-        self._modules.clear()
-
-    def pop(self, key: str) -> Any:
-        return self._modules.pop(key)
 
     def update(self, modules: Any) -> None:
         """Add the modules of a mapping, or of (name, module) pairs."""
@@ -287,7 +298,7 @@ class ParameterList(_ParameterHolder):
         return "\n".join(self._line(*item, lambda tensor: tensor.dtype) for item in enumerate(self))
 
 
-class ParameterDict(_ParameterHolder):
+class ParameterDict(_Keyed, _ParameterHolder):
     """A dict whose tensors become registered parameters. A plain dict's keys are sorted."""
 
     def __init__(self, parameters: Any = None) -> None:
@@ -295,6 +306,9 @@ class ParameterDict(_ParameterHolder):
         self._keys: dict[str, None] = {}
         if parameters is not None:
             self.update(parameters)
+
+    def _entries(self) -> dict[str, Any]:
+        return {key: self[key] for key in self._keys}
 
     @staticmethod
     def _checked(key: object) -> str:
@@ -314,26 +328,8 @@ class ParameterDict(_ParameterHolder):
         del self._keys[key]
         delattr(self, key)
 
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._keys)
-
     def __reversed__(self) -> Iterator[str]:
         return reversed(self._keys)
-
-    def __contains__(self, key: str) -> bool:
-        return key in self._keys
-
-    def keys(self) -> Iterable[str]:
-        return self._keys.keys()
-
-    def values(self) -> Iterable[Any]:
-        return (self[key] for key in self)
-
-    def items(self) -> Iterable[tuple[str, Any]]:
-        return ((key, self[key]) for key in self)
 
     def get(self, key: str, default: Any = None) -> Any:
         return self[key] if key in self._keys else default
@@ -342,18 +338,9 @@ class ParameterDict(_ParameterHolder):
         self[key] = self.get(key, default)
         return self[key]
 
-    def pop(self, key: str) -> Any:
-        removed = self[key]
-        del self[key]
-        return removed
-
     def popitem(self) -> tuple[str, Any]:
         key, _ = dict(self._keys).popitem()
         return key, self.pop(key)
-
-    def clear(self) -> None:
-        for key in list(self):
-            del self[key]
 
     def copy(self) -> ParameterDict:
         return ParameterDict(self)

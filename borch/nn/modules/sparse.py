@@ -89,7 +89,8 @@ class Embedding(_Table):
     ) -> Self:
         """An Embedding of the given rows, which are not trained unless `freeze` is False."""
         settings = (padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse)
-        return cls(*_table_shape(embeddings), *settings, _weight=embeddings, _freeze=freeze)
+        rows, width = _table_shape(embeddings)
+        return cls(rows, width, *settings, _weight=embeddings, _freeze=freeze)
 
     def forward(self, input: Tensor) -> Tensor:
         settings = (self.max_norm, self.norm_type, self.scale_grad_by_freq, self.sparse)
@@ -142,9 +143,8 @@ class EmbeddingBag(_Table):
     ) -> Self:
         """An EmbeddingBag of the given rows, which are not trained unless `freeze` is False."""
         settings = (max_norm, norm_type, scale_grad_by_freq, mode, sparse)
-        bag = cls(
-            *_table_shape(embeddings), *settings, embeddings, include_last_offset, padding_idx
-        )
+        rows, width = _table_shape(embeddings)
+        bag = cls(rows, width, *settings, embeddings, include_last_offset, padding_idx)
         return bag.requires_grad_(not freeze)
 
     def forward(

@@ -14,7 +14,6 @@ from borch._ops.nn.attention import additive_mask
 from borch.nn import functional as F
 from borch.nn import init
 from borch.nn.functional._attention import as_scores
-from borch.nn.modules import normalization
 from borch.nn.modules._attention import is_inference
 from borch.nn.modules._transformer_layers import (
     Block,
@@ -24,6 +23,7 @@ from borch.nn.modules._transformer_layers import (
 from borch.nn.modules._transformer_layers import _get_activation_fn as _get_activation_fn
 from borch.nn.modules.container import ModuleList
 from borch.nn.modules.module import Module
+from borch.nn.modules.normalization import LayerNorm
 
 __all__ = [
     "Transformer",
@@ -40,8 +40,7 @@ def _get_clones(module: Module, N: int) -> ModuleList:
 
 
 def _causal_mask(size: int, dtype: Any) -> Tensor:
-    positions = borch.arange(size)
-    return additive_mask(positions > positions[:, None], dtype)
+    return additive_mask(borch.ones(size, size, dtype=borch.bool).triu(1), dtype)
 
 
 def _is_causal(mask: Tensor | None, promised: bool | None) -> bool:
@@ -188,7 +187,7 @@ class Transformer(Module):
         def build(custom: Any, stack: Any, layer: Any, depth: int) -> Any:
             if custom is not None:
                 return custom
-            norm = normalization.LayerNorm(d_model, layer_norm_eps, **shared)
+            norm = LayerNorm(d_model, layer_norm_eps, **shared)
             return stack(layer(d_model, nhead, *settings, **shared), depth, norm)
 
         self.encoder = build(
