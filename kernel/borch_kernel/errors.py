@@ -1,0 +1,82 @@
+"""Shows a card before an error, and takes the library's frames out of its traceback."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from types import TracebackType
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from borch._core.errors import is_library_frame
+from borch_kernel.cards import publish
+
+_log = logging.getLogger(__name__)
+
+
+def entries(traceback: TracebackType | None) -> list[TracebackType]:
+    """A traceback's entries, outermost first."""
+    found = []
+    while traceback is not None:
+        found.append(traceback)
+        traceback = traceback.tb_next
+    return found
+
+
+def _without_library(traceback: TracebackType | None) -> TracebackType | None:
+    kept = None
+    for entry in reversed(entries(traceback)):
+        frame = entry.tb_frame
+        is_shell = str(frame.f_globals.get("__name__")).startswith("IPython.")
+        if not is_library_frame(frame) and not is_shell:
+            kept = TracebackType(kept, frame, entry.tb_lasti, entry.tb_lineno)
+    return kept
+
+
+def _forget_layer_calls() -> None:
+    """So that a card lists only the layers that ran in its own cell."""
+    if (module := sys.modules.get("borch.nn.modules.module")) is not None:
+        module.finished_calls.clear()
+
+
+class ErrorDisplay:
+    """Wraps `_showtraceback`, the one method that both ipykernel and JupyterLite report through.
+
+    IPython's public `set_custom_exc` would lose the cell's error status in JupyterLite.
+    """
+
+    def __init__(self, shell: InteractiveShell) -> None:
+        self.enabled = True
+        self._shell, self._report = shell, shell._showtraceback
+        vars(shell)["_showtraceback"] = self._show
+        shell.events.register("pre_execute", _forget_layer_calls)
+
+    def _show(self, kind: type[BaseException], error: Any, lines: list[str]) -> None:
+        try:
+            if self.enabled and isinstance(error, Exception):
+                # Imported at the first error, to keep start-up short.
+                from borch_kernel.explain import card_for
+
+                if card := card_for(error, self._shell):
+                    publish(card)
+                    lines = self._learners_traceback(error)
+        except Exception:
+            _log.debug("could not explain an error", exc_info=True)
+        finally:
+            self._report(kind, error, lines)
+
+    def _learners_traceback(self, error: BaseException) -> list[str]:
+        originals: dict[int, tuple[BaseException, TracebackType | None]] = {}
+        link: BaseException | None = error
+        while link is not None and id(link) not in originals:
+            originals[id(link)] = link, link.__traceback__
+            link.__traceback__ = _without_library(link.__traceback__)
+            link = link.__cause__ or link.__context__
+        try:
+            return self._shell.InteractiveTB.structured_traceback(
+                type(error), error, error.__traceback__, tb_offset=0
+            )
+        finally:
+            for link, traceback in originals.values():
+                link.__traceback__ = traceback  # %debug still sees every frame

@@ -1,0 +1,79 @@
+"""Devices that are not there, and memory that runs out."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from borch_kernel.explain import edits, flow
+from borch_kernel.explain.case import Case, Explanation, explains
+from borch_kernel.explain.source import called_name, cell_of, enclosing, excerpt, text_of
+
+_CHOICE = '{} if torch.cuda.is_available() else "cpu"'
+_CUDA_OR_CPU = _CHOICE.format('"cuda"')
+
+
+def _names_cuda(node: ast.AST) -> bool:
+    """Whether a node is "cuda" or "cuda:0", given as a device and under no condition."""
+    if not (isinstance(node, ast.Constant) and re.fullmatch(r"cuda(:\d+)?", str(node.value))):
+        return False
+    parent = vars(node)["parent"]
+    is_device = isinstance(parent, ast.Assign) or called_name(parent) in ("to", "device")
+    is_device |= getattr(parent, "arg", "") in ("device", "map_location")
+    return is_device and not _is_guarded(node)
+
+
+def _is_guarded(node: ast.AST) -> bool:
+    branch = enclosing(node, ast.If, ast.IfExp)
+    return branch is not None and "is_available()" in text_of(getattr(branch, "test", branch))
+
+
+def _portable(tree: ast.AST) -> edits.Edits:
+    """Make each choice of CUDA in a cell depend on whether it is there."""
+    found = []
+    for node in ast.walk(tree):
+        if _names_cuda(node):
+            found += edits.replace(node, _CHOICE.format(text_of(node)))
+        elif isinstance(node, ast.Call) and called_name(node) == "cuda" and not _is_guarded(node):
+            cell = cell_of(node)
+            start, end = cell.span(node.func)[1] - len("cuda"), cell.span(node)[1]
+            found.append(edits.Edit(cell, start, end, f"to({_CUDA_OR_CPU})"))
+    return found
+
+
+@explains("device.absent")
+def no_gpu(case: Case) -> Explanation:
+    found = Explanation(
+        f"No GPU is available here, so `{case['device']}` cannot be used",
+        "PyTorch (lite) runs on the CPU, and answers as PyTorch does on a computer without a GPU.",
+        f"Choose the device with `device = {_CUDA_OR_CPU}`, and put calls of `torch.cuda` under the same test. The code then runs anywhere.",
+    )
+    steps = [case.node, *(statement for _, statement in flow.history(case.node, case.notebook))]
+    for step in filter(None, steps):
+        if _portable(step):
+            found.edits = _portable(cell_of(step).tree)
+            found.cause = (
+                excerpt(step, "the device is chosen here") if step is not case.node else None
+            )
+            break
+    return found
+
+
+@explains("device.name")
+def unknown_device(case: Case) -> Explanation:
+    return Explanation(
+        f"`{case['device']}` is not the name of a device",
+        'Devices are called "cpu", "cuda" for an NVIDIA GPU, or "mps" for an Apple one, in lower case.',
+        f"Use `{_CUDA_OR_CPU}`.",
+    )
+
+
+@explains("memory")
+def out_of_memory(case: Case) -> Explanation:
+    shape, size = tuple(case["shape"]), case.facts.details.get("size")
+    return Explanation(
+        f"There is not enough memory for {f'a tensor of shape {shape}' if shape else 'the result'}",
+        (f"It would take {size / 1e9:,.1f} GB. " if size else "")
+        + "Broadcasting by accident is a common cause: (N, 1) with (N,) gives (N, N).",
+        "Check the shapes, and work in smaller batches.",
+    )

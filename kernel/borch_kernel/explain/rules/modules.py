@@ -1,0 +1,138 @@
+"""Mistakes in writing and using an `nn.Module`."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+
+from borch import nn
+from borch_kernel.explain import edits
+from borch_kernel.explain.case import Case, Explanation, explains
+from borch_kernel.explain.site import is_a
+from borch_kernel.explain.source import cell_of, enclosing, excerpt, name_of, text_of
+
+_NEED_NO_SETTINGS = ("ReLU", "Tanh", "Sigmoid", "GELU", "SiLU", "LeakyReLU", "Flatten", "Dropout")
+
+
+@explains("module.no_init")
+def missing_super_init(case: Case) -> Explanation:
+    definition = case.notebook.class_named(case["module"])
+    methods = definition.body if definition else []
+    init = next(
+        (m for m in methods if isinstance(m, ast.FunctionDef) and m.name == "__init__"), None
+    )
+    init = init or enclosing(case.node, ast.FunctionDef)
+    found = Explanation(
+        f"`{case['module']}` did not call `super().__init__()` first",
+        "`nn.Module.__init__` makes the tables in which a module registers its layers and parameters, so it must run before any layer is assigned.",
+        "Make `super().__init__()` the first line of `__init__`.",
+    )
+    if init is None or init.name != "__init__":
+        return found
+    first = init.body[ast.get_docstring(init) is not None and len(init.body) > 1]
+    late = next(
+        (s for s in init.body if text_of(s).startswith("super(") and "__init__" in text_of(s)), None
+    )
+    if late is first:
+        found.edits = edits.replace(late, "super().__init__()")
+    elif late is None:
+        found.edits = edits.insert_before(first, "super().__init__()")
+    else:
+        moved = init.body[init.body.index(first) : init.body.index(late)]
+        found.edits = edits.restate(
+            [*moved, late], f"super().__init__()\n{edits.statement_text(moved)}"
+        )
+    return found
+
+
+@explains("module.no_forward")
+def missing_forward(case: Case) -> Explanation:
+    name = case["module"]
+    found = Explanation(
+        f"`{name}` has no `forward` method",
+        "Calling a module runs its `forward`.",
+        f"Define `def forward(self, x):` in the class `{name}`.",
+    )
+    if case.layer and is_a(case.layer.module, nn.ModuleList | nn.ModuleDict):
+        found.why = f"A `{name}` only holds layers. It does not know how they connect."
+        found.fix = "Loop over its layers and call each, or use `nn.Sequential`."
+    definition = case.notebook.class_named(name)
+    nodes = ast.walk(definition) if definition else ()
+    functions = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
+    if nested := functions.get("forward"):
+        found.why += (
+            " Here `forward` is indented inside another method, so the class does not have it."
+        )
+        found.fix = "Line `def forward` up with `def __init__`."
+        found.cause = excerpt(nested, "indented too far")
+    elif close := difflib.get_close_matches("forward", functions, 1, 0.65):
+        function, cell = functions[close[0]], cell_of(functions[close[0]])
+        start = cell.text.index(function.name, cell.span(function)[0] + len("def"))
+        found.why += f" `{name}` defines `{function.name}`, which is nearly that name."
+        found.fix = f"Rename `{function.name}` to `forward`."
+        found.edits = [edits.Edit(cell, start, start + len(function.name), "forward")]
+        found.cause = excerpt(function, "this should be `forward`")
+    return found
+
+
+@explains("module.not_a_module")
+def not_a_module(case: Case) -> Explanation:
+    kind = case["found"].rpartition(".")[2]
+    found = Explanation(
+        f"`{kind}` is not a layer",
+        f"{case.subject} holds instances of `nn.Module`.",
+        "Use the layer's class, such as `nn.ReLU()` for the function `relu`.",
+    )
+    if case["is_class"]:
+        classes = [each for each in case.arguments if is_a(each.value, type)]
+        found.title = f"`{kind}` is a class, and was not built into a layer"
+        found.fix = f"Add the brackets that build it: `{kind}()`."
+        if all(each.value.__name__ in _NEED_NO_SETTINGS for each in classes):
+            found.edits = edits.together(*(edits.append(each.node, "()") for each in classes))
+    elif kind in ("list", "tuple") and len(case.arguments) == 1:
+        node = case.arguments[0].node
+        found.fix = "Pass the layers one by one, or unpack the list with `*`."
+        found.edits = (
+            edits.replace(node, f"*{text_of(node)}")
+            if node and case.callee is nn.Sequential
+            else []
+        )
+    return found
+
+
+@explains("module.assignment")
+def misassigned_member(case: Case) -> Explanation:
+    kind = case["found"].rpartition(".")[2]
+    found = Explanation(
+        f"`{case['name']}` is a registered {case['kind']}, and cannot be replaced by a {kind}",
+        "The module would lose track of it, and so would the optimizer and `state_dict`.",
+        "Wrap new weights in `nn.Parameter(...)`, or write into the old ones with `copy_` under `torch.no_grad()`.",
+    )
+    statement = case.statement
+    is_weight = "param" in case["kind"] and kind in ("Tensor", "FloatTensor", "DoubleTensor")
+    if isinstance(statement, ast.Assign) and is_weight:
+        found.edits = edits.wrap(statement.value, "torch.nn.Parameter")
+    return found
+
+
+@explains("module.attribute")
+def missing_member(case: Case) -> Explanation | None:
+    if not isinstance(case.node, ast.Attribute):
+        return None
+    module, name = case.peek(case.node.value), case["name"]
+    if not is_a(module, nn.Module):
+        return None
+    own = [*module._modules, *module._parameters, *module._buffers]
+    known = [each for each in (*own, *vars(module), *dir(type(module))) if each[0] != "_"]
+    close = difflib.get_close_matches(name, known, 1, 0.75)
+    has = (
+        f"Its layers and parameters are {', '.join(f'`{each}`' for each in own[:12])}."
+        if own
+        else "It has no layers or parameters."
+    )
+    return Explanation(
+        f"`{name_of(case.node.value)}`, a {case['module']}, has no `{name}`",
+        f"{has} A layer exists only once `__init__` has assigned it to `self`.",
+        (f"Did you mean `{close[0]}`? " if close else "")
+        + "After changing a class, build the model again: old instances keep the old code.",
+    )

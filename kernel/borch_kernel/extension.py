@@ -1,0 +1,36 @@
+"""What loading the extension does to a shell, on the desktop and in JupyterLite alike."""
+
+from __future__ import annotations
+
+import sys
+
+from IPython.core.interactiveshell import InteractiveShell
+
+import borch
+from borch_kernel.errors import ErrorDisplay
+from borch_kernel.installs import intercept_installs
+from borch_kernel.magic import BorchMagics
+
+_ALREADY_IMPORTED = (
+    "`torch` is now borch. Real PyTorch was already imported, and the names and tensors that came "
+    "from it stay as they are: restart the kernel and load the extension first to avoid a mix."
+)
+
+
+def load(shell: InteractiveShell) -> None:
+    if sys.modules.get("torch", borch) is not borch:
+        print(_ALREADY_IMPORTED, file=sys.stderr)
+    borch.install()
+    shell.push({"torch": borch}, interactive=False)
+    if BorchMagics.of(shell) is not None:
+        return  # %reload_ext: the hooks are in place
+
+    def restore_torch() -> None:
+        if "torch" not in shell.user_ns:  # as after %reset
+            shell.push({"torch": borch}, interactive=False)
+
+    shell.events.register("pre_execute", restore_torch)
+    intercept_installs(shell)
+    magics = BorchMagics(shell)
+    magics.add_switch("cards", "explain errors, and hide borch's frames", ErrorDisplay(shell))
+    shell.register_magics(magics)

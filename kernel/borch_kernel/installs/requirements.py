@@ -1,0 +1,94 @@
+"""Decides which of pip's arguments, and which lines of a requirements file, are left out."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from pathlib import Path
+
+from borch._shim import VERSIONS
+
+# These link against PyTorch's compiled core, and pin the release that they were built for.
+_NEED_REAL_TORCH = ("torchaudio", "torchtext")
+INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--index")
+REQUIREMENT_OPTIONS = ("-r", "--requirement", "--requirements")
+_PATH_OPTIONS = (*REQUIREMENT_OPTIONS, "-c", "--constraint", "-f", "--find-links")
+
+_NAMED = re.compile(r"\s*([\w.-]+?)\s*(?:$|[\[(<>=!~;@]|\s--)")
+_WHEEL = re.compile(r"(?:^|[/\\])(\w+)-\d[^/\\]*\.whl(?:#.*)?$")
+_OPTION = re.compile(r"(--[\w-]+|-\w)[=\s]*(.*)", re.DOTALL)
+
+
+def split_option(text: str) -> tuple[str, str]:
+    """An option and the value that is attached to it, as in `-rfile` or `--index-url=URL`."""
+    match = _OPTION.match(text)
+    return (match[1], match[2]) if match else ("", text)
+
+
+def is_torch_index(option: str, value: str) -> bool:
+    """Whether an option names PyTorch's own index, which has few other packages."""
+    return option in INDEX_OPTIONS and bool(re.match(r"https?://download\.pytorch\.org/", value))
+
+
+def _logical_lines(path: Path) -> list[str]:
+    data = path.read_bytes()
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's default
+    text = "\n".join(data.decode("utf-16" if is_utf16 else "utf-8-sig").splitlines())
+    lines = re.sub(r"(^|\s)#.*", "", text, flags=re.MULTILINE).replace("\\\n", "").split("\n")
+    return [line.strip() for line in lines if line.strip()]
+
+
+class Filter:
+    """Collects what one command leaves out. Filtered copies of files are written to `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.dropped: list[str] = []
+        self._files: list[Path] = []
+
+    def drops(self, requirement: str) -> bool:
+        match = _WHEEL.search(requirement) or _NAMED.match(requirement)
+        name = match[1].lower() if match else ""
+        if name not in VERSIONS and name not in _NEED_REAL_TORCH:
+            return False
+        self.dropped.append(name)
+        return True
+
+    def file(self, path: Path, including: tuple[Path, ...] = ()) -> Path | None:
+        """The file for pip to read in place of `path`, or None if it has nothing left."""
+        if path.resolve() in including:
+            return None
+        try:
+            lines = _logical_lines(path)
+        except (OSError, ValueError):
+            return path  # pip reports it
+        before, kept, has_work = len(self.dropped), [], False
+        for line in lines:
+            option, value = split_option(line)
+            value = value.strip("'\"")
+            if is_torch_index(option, value) or (not option and self.drops(line)):
+                continue
+            if option in _PATH_OPTIONS and (beside := path.parent / value).exists():
+                is_nested = option in REQUIREMENT_OPTIONS
+                target = self.file(beside, (*including, path.resolve())) if is_nested else beside
+                if target is None:
+                    continue
+                line = f'{option} "{target.absolute().as_posix()}"'
+            has_work |= option in ("", "-e", "--editable", *REQUIREMENT_OPTIONS)
+            kept.append(line)
+        if len(self.dropped) == before:
+            return path
+        if not has_work:
+            return None
+        self._files.append(self.folder / f"requirements-{len(self._files)}.txt")
+        self._files[-1].write_text("\n".join(kept) + "\n", encoding="utf-8")
+        return self._files[-1]
+
+    def notice(self) -> str:
+        """A line for each package that was left out."""
+        return "".join(
+            f"{name} {VERSIONS[name]} is provided by the PyTorch (lite) kernel: not installing it.\n"
+            if name in VERSIONS
+            else f"{name} works only with real PyTorch: not installing it.\n"
+            for name in dict.fromkeys(self.dropped)
+        )
