@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from borch._core import dtypes
 from borch._core.dtypes import Array, Number
 from borch._core.elementwise import conj
@@ -57,13 +59,17 @@ def baddbmm(
 
 @primitive(
     "AddbmmBackward0",
-    widen=True,
     input=lambda grad, beta: scaled(grad, beta),
     batch1=lambda grad, batch2, alpha: scaled(grad @ conj(batch2).mT, alpha),
     batch2=lambda grad, batch1, alpha: scaled(conj(batch1).mT @ grad, alpha),
 )
 def _addbmm(input: Array, batch1: Array, batch2: Array, beta: Number, alpha: Number) -> Array:
-    return accumulate(total(matrix_product(batch1, batch2), (0,)), input, beta, alpha)
+    if not len(batch1) or not dtypes.is_half(dtypes.FROM_NUMPY[input.dtype]):
+        return accumulate(total(matrix_product(batch1, batch2), (0,)), input, beta, alpha)
+    for product in matrix_product(batch1.astype(np.float32), batch2.astype(np.float32)):
+        # PyTorch rounds the running sum after each matrix.
+        input, beta = accumulate(product, input, beta, alpha).astype(input.dtype), 1
+    return input
 
 
 def _addbmm_in_place(input: Tensor, batch1: Tensor, batch2: Tensor, **factors: Number) -> Any:
@@ -115,13 +121,13 @@ def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: N
 
 @primitive(
     "AddrBackward0",
-    widen=True,
     input=lambda grad, beta: scaled(grad, beta),
     vec1=lambda grad, vec2, alpha: scaled(mv(grad, conj(vec2)), alpha),
     vec2=lambda grad, vec1, alpha: scaled(mv(grad.mT, conj(vec1)), alpha),
 )
 def _addr(input: Array, vec1: Array, vec2: Array, beta: Number, alpha: Number) -> Array:
-    return accumulate(vec1[:, None] * vec2, input, beta, alpha)
+    column = vec1[:, None] * dtypes.checked_number(alpha, dtypes.FROM_NUMPY[vec1.dtype])
+    return accumulate(column * vec2, input, beta, 1)
 
 
 @op(in_place=True, out="cast")

@@ -121,7 +121,6 @@ def kron(input: Tensor, other: Tensor) -> Any:
 
 @primitive(
     "LinalgCrossBackward0",
-    widen=True,
     input=lambda grad, other, dim: _cross(conj(other), grad, dim),
     other=lambda grad, input, dim: _cross(grad, conj(input), dim),
 )

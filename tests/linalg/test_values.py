@@ -1,6 +1,6 @@
 """Values, strides, field names and gradients, for real and for complex matrices."""
 
-from support.oracle import cases
+from support.oracle import cases, refusals
 
 _SETUP = """
 L, T = torch.linalg, torch.{}
@@ -109,3 +109,7 @@ test_printed_results = cases(
     "x = data(3, 3); out = torch.empty(0), torch.empty(0); torch.linalg.slogdet(x, out=out)",
     "issubclass(torch.linalg.LinAlgError, RuntimeError), torch.linalg.LinAlgError",
 )
+test_single_precision_complex = cases(
+    "x = data(3, 3, dtype=torch.cfloat); torch.linalg.eig(x).eigenvalues, torch.linalg.eigvals(x)"
+)
+test_refusals = refusals("torch.matrix_exp(data(2, 2).half())")

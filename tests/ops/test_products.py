@@ -13,6 +13,18 @@ test_added_products = cases(
     "x = data(1); x.addbmm_(data(2, 2, 3), data(2, 3, 2)); x",
     "out = torch.empty(0); torch.baddbmm(data(2), data(2, 2, 3), data(2, 3, 2), out=out); out",
 )
+test_half_precision_rounds_as_torch_does = cases(
+    *[
+        f"h = lambda *s: data(*s, dtype=torch.{dtype}); {call}"
+        for dtype in ("half", "bfloat16")
+        for call in (
+            "torch.addbmm(h(2), h(4, 2, 3), h(4, 3, 2), beta=0.5)",
+            "torch.addr(h(3), h(2), h(3), alpha=0.3)",
+            "torch.linalg.cross(h(4, 3), h(4, 3))",
+        )
+    ],
+    slack=0,
+)
 test_contractions = cases(
     "torch.outer(leaf(2), leaf(3)), ints(5, 2).ger(data(3))",
     "torch.vdot(leaf(3, dtype=torch.cfloat), leaf(3, dtype=torch.cfloat))",

@@ -19,6 +19,9 @@ Matrices: TypeAlias = NDArray[Any]
 def lapack(routine: str, results: str, *operands: Matrices) -> Any:
     """`results` has a letter for each: "s" for the operands' type, "r" real, "c" complex."""
     own = operands[0].dtype.char
+    if own == "F" and routine in ("eig", "eigvals"):  # numpy has these in double precision only
+        found = lapack(routine, results, operands[0].astype("D"))
+        return [each.astype(own) for each in found] if routine == "eig" else found.astype(own)
     codes = {"s": own, "r": own.lower(), "c": own.upper()}
     signature = f"{own * len(operands)}->{''.join(codes[each] for each in results)}"
     if not hasattr(_umath_linalg, routine):  # numpy 2.0 has an SVD for wide and one for tall

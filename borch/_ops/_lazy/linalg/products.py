@@ -10,6 +10,7 @@ from borch._core import dtypes
 from borch._core.device import contiguous_format
 from borch._core.dtypes import Array
 from borch._core.elementwise import conj
+from borch._core.errors import unsupported
 from borch._core.primitive import primitive
 from borch._core.public import namespaced
 from borch._core.tensor import Tensor
@@ -132,7 +133,7 @@ def _exp_derivative(grad: Tensor, input: Tensor) -> Any:
     return _exponential(blocks)[..., :size, size:]
 
 
-@primitive("LinalgMatrixExpBackward0", widen=True, input=_exp_derivative)
+@primitive("LinalgMatrixExpBackward0", input=_exp_derivative)
 def _exponential(input: Array) -> Array:
     return matrix_exponential(input)
 
@@ -142,4 +143,7 @@ def matrix_exp(input: Tensor) -> Any:
     """The exponential of each square matrix: the sum of `A^k / k!`."""
     require_square("linalg.matrix_exp", input)
     require_inexact("linalg.matrix_exp", input)
+    if dtypes.is_half(input.dtype):
+        why = "PyTorch's own result overflows at this precision."
+        raise unsupported(f"matrix_exp of {input.dtype}", why, "Convert the matrix with .float().")
     return _exponential(input)
