@@ -82,7 +82,9 @@ def orthogonalized(
         return orthogonalized(matrix.T, coefficients, steps, eps).T
     linear, cubic, quintic = coefficients
     x = _to_bfloat16(matrix)
-    x = _to_bfloat16(x / _to_bfloat16(np.maximum(np.linalg.norm(x, keepdims=True), eps)))
+    x = _to_bfloat16(
+        x / _to_bfloat16(np.maximum(np.linalg.norm(x, axis=(0, 1), keepdims=True), eps))
+    )
     for _ in range(steps):
         gram = _to_bfloat16(x @ x.T)
         polynomial = _to_bfloat16(cubic * gram + quintic * (gram @ gram))

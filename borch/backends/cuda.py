@@ -1,9 +1,10 @@
-"""CUDA's switches, which have no effect on the CPU."""
+"""CUDA's switches. Only those for attention have an effect on the CPU."""
 
 from types import SimpleNamespace as _Namespace
 
 from borch import _absent_device as _absent
 from borch._core.absent import module_getattr
+from borch._ops.nn.attention import enabled_backends as _enabled
 
 matmul = _Namespace(
     allow_tf32=False,
@@ -15,17 +16,14 @@ matmul = _Namespace(
 
 
 def _attention_switch(kernel: str) -> _absent.Functions:
-    is_on = True
-
     def enable(enabled: bool) -> None:
-        """Allow or forbid one way to compute attention. borch has a single way."""
-        nonlocal is_on
-        is_on = enabled
+        """Allow or forbid one way to compute attention."""
+        _enabled[kernel] = enabled
 
-    return {f"enable_{kernel}_sdp": enable, f"{kernel}_sdp_enabled": lambda: is_on}
+    return {f"enable_{kernel}_sdp": enable, f"{kernel}_sdp_enabled": lambda: _enabled[kernel]}
 
 
-for _kernel in ("flash", "mem_efficient", "math", "cudnn"):
+for _kernel in _enabled:
     globals().update(_attention_switch(_kernel))
 globals().update(_absent.returning(False, "is_built is_flash_attention_available"))
 __getattr__ = module_getattr(__name__)

@@ -30,7 +30,7 @@ class AdamW(Adam):
         differentiable: bool = False,
         fused: bool | None = None,
     ) -> None:
-        arguments = locals() | {"decoupled_weight_decay": True}
+        arguments: dict[str, Any] = locals() | {"decoupled_weight_decay": True}
         super().__init__(params, **{name: arguments[name] for name in Adam._options.split()})
 
     def __setstate__(self, state: dict[str, Any]) -> None:

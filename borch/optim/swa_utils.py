@@ -39,10 +39,10 @@ def get_ema_avg_fn(decay: float = 0.999) -> Average:
 
 
 def _in_place(function: Average) -> InPlaceAverage:
-    @no_grad()
     def update(averages: list[Tensor], currents: list[Tensor], count: Any) -> None:
-        for average, current in zip(averages, currents, strict=True):
-            average.copy_(function(average, current, count))
+        with no_grad():
+            for average, current in zip(averages, currents, strict=True):
+                average.copy_(function(average, current, count))
 
     return update
 
@@ -94,7 +94,6 @@ class AveragedModel(Module):
         self.n_averaged.add_(1)
 
 
-@no_grad()
 def update_bn(loader: Iterable[Any], model: Module, device: Any = None) -> None:
     """Recompute the running statistics of the batch norms by one pass over `loader`."""
     momentums = {
@@ -110,7 +109,8 @@ def update_bn(loader: Iterable[Any], model: Module, device: Any = None) -> None:
         model.train()
         for batch in loader:
             inputs = batch[0] if isinstance(batch, list | tuple) else batch
-            model(inputs if device is None else inputs.to(device))
+            with no_grad():
+                model(inputs if device is None else inputs.to(device))
     finally:
         for norm, momentum in momentums.items():
             norm.momentum = momentum

@@ -12,29 +12,12 @@ from borch._core.dtypes import bfloat16
 from borch._core.errors import unsupported
 from borch._core.tensor import Tensor
 
-_SAME_IN_BOTH = frozenset(
-    [
-        "add_scalars",
-        "add_histogram",
-        "add_histogram_raw",
-        "add_image",
-        "add_images",
-        "add_image_with_boxes",
-        "add_figure",
-        "add_video",
-        "add_audio",
-        "add_text",
-        "add_embedding",
-        "add_pr_curve",
-        "add_pr_curve_raw",
-        "add_mesh",
-        "add_custom_scalars",
-        "add_custom_scalars_multilinechart",
-        "add_custom_scalars_marginchart",
-        "flush",
-        "close",
-    ]
-)
+_SAME_IN_BOTH = (
+    "add_histogram", "add_histogram_raw", "add_image", "add_images", "add_image_with_boxes",
+    "add_figure", "add_video", "add_audio", "add_text", "add_embedding", "add_mesh", "add_pr_curve",
+    "add_pr_curve_raw", "add_custom_scalars", "add_custom_scalars_multilinechart",
+    "add_custom_scalars_marginchart",
+)  # fmt: skip
 
 
 def _without_tensors(value: Any) -> Any:
@@ -84,6 +67,7 @@ class SummaryWriter:
             filename_suffix,
         )
         self.log_dir = log_dir or self._writer.logdir
+        self._runs: dict[str, SummaryWriter] = {}
 
     def _forward(self, method: str, /, *args: Any, **kwargs: Any) -> None:
         from tensorboardX import summary
@@ -117,6 +101,20 @@ class SummaryWriter:
             raise unsupported("SummaryWriter.add_scalar(new_style=True)", instead="Leave it out.")
         self._forward("add_scalar", tag, scalar_value, global_step, walltime)
 
+    def add_scalars(
+        self,
+        main_tag: str,
+        tag_scalar_dict: dict[str, Any],
+        global_step: int | None = None,
+        walltime: float | None = None,
+    ) -> None:
+        """Log one point of several curves that share a chart. Each is a run in its own folder."""
+        for tag, value in tag_scalar_dict.items():
+            run = f"{main_tag.replace('/', '_')}_{tag}"
+            if run not in self._runs:
+                self._runs[run] = SummaryWriter(f"{self.log_dir}/{run}")
+            self._runs[run].add_scalar(main_tag, value, global_step, walltime)
+
     def add_hparams(
         self,
         hparam_dict: dict[str, Any],
@@ -133,6 +131,16 @@ class SummaryWriter:
     def get_logdir(self) -> str | os.PathLike[str]:
         """Return the folder of the event files."""
         return self.log_dir
+
+    def flush(self) -> None:
+        """Write out the events that are waiting."""
+        for writer in (self._writer, *self._runs.values()):
+            writer.flush()
+
+    def close(self) -> None:
+        """Flush, and close the files. Logging again opens new ones."""
+        for writer in (self._writer, *self._runs.values()):
+            writer.close()
 
     def __enter__(self) -> Self:
         return self
