@@ -114,16 +114,19 @@ def spread(
     bias: Array | None = None,
 ) -> Any:
     """The transposed convolution: images to which every feature has added its filter."""
-    if _mirroring_pays(features, weight, window, groups):
+    dtype = features.dtype
+    if dtype == np.float16:  # PyTorch multiplies these in single precision, but adds them in half
+        features, weight = features.astype(np.float32), weight.astype(np.float32)
+    elif _mirroring_pays(features, weight, window, groups):
         mirrored = _mirrored_weight(weight, groups)
         return sweep(features, _mirrored_window(window), groups, size, mirrored, None, bias)[0]
     filters, channels = len(weight), weight.shape[1] * groups
-    images = np.zeros((len(features), channels, *size), features.dtype)
+    images = np.zeros((len(features), channels, *size), dtype)
     matrices = weight.reshape(groups, filters // groups, weight.size // filters).mT
     # With one filter a group the product is an outer one, for which numpy does not use BLAS.
     multiply: Any = np.multiply if filters == groups else matrix_product
     for block, shifted, places, key in _blocks(images, filters, window, features.shape[2:]):
-        columns = multiply(matrices, _as_matrices(features[key], groups))
+        columns = multiply(matrices, _as_matrices(features[key], groups)).astype(dtype, copy=False)
         add_patches(block, shifted, columns.reshape(channels, *window.kernel, len(block), *places))
     if bias is not None:
         images += _per_channel(bias, images.ndim)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,19 @@ from borch._kernels.patches import Sizes, blocks
 Array = NDArray[Any]
 
 _BLOCK_ELEMENTS = 1 << 16
+
+
+class Taps(NamedTuple):
+    """The windows along one axis, from which any part of their table can be made."""
+
+    starts: Array
+    offsets: Array
+    first: Array  # each window's first and last position inside the input
+    last: Array
+
+    def table(self, places: slice) -> Array:
+        positions = self.starts[places] + self.offsets[:, None]
+        return np.minimum(np.maximum(positions, self.first[places]), self.last[places])
 
 
 def _flat_table(tables: Sequence[Array], size: Sizes) -> Array:
@@ -40,18 +53,20 @@ def _winners(candidates: Array, best: Array, countdown: Array, area: int) -> Arr
     return positions
 
 
-def window_maxima(planes: Array, tables: Sequence[Array], locate: bool) -> tuple[Array, Any]:
+def window_maxima(planes: Array, axes: Sequence[Taps], locate: bool) -> tuple[Array, Any]:
     """The maxima, and if `locate` their int64 positions in the flattened plane."""
-    size, count = planes.shape[1:], tuple([table.shape[1] for table in tables])
+    while len(axes) > 1 and planes.shape[1] == len(axes[0].starts) == 1:  # so that bands can form
+        planes, axes = planes[:, 0], axes[1:]
+    size, count = planes.shape[1:], tuple([len(axis.starts) for axis in axes])
     area, row = math.prod(size), math.prod(count[1:])
     flat = planes.reshape(len(planes), area)
     maxima = np.empty((len(planes), count[0] * row), planes.dtype)
     positions = np.empty(maxima.shape, np.int64) if locate else None
-    limit = max(_BLOCK_ELEMENTS // math.prod([len(table) for table in tables]), 1)
-    prepared = None
+    limit = max(_BLOCK_ELEMENTS // math.prod([len(axis.offsets) for axis in axes]), 1)
+    prepared, inner = None, [axis.table(slice(None)) for axis in axes[1:]]
     for batch, band in blocks(len(planes), count, limit):
         if band != prepared:
-            prepared, table = band, _flat_table([tables[0][:, band], *tables[1:]], size)
+            prepared, table = band, _flat_table([axes[0].table(band), *inner], size)
             countdown = (area - table).astype(np.min_scalar_type(area))
         key = batch, slice(band.start * row, band.stop * row)
         candidates = flat[batch].take(table, 1, mode="wrap")  # the mode that checks least

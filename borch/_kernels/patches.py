@@ -49,6 +49,11 @@ class Window(NamedTuple):
         return self._replace(padding=(self.padding[0] - row * self.stride[0], *self.padding[1:]))
 
 
+def rounds_each_sum(array: NDArray[Any]) -> bool:
+    """Whether the array is in half precision, where the order of additions shows in the result."""
+    return array.itemsize == 2 and array.dtype.kind in "fV"
+
+
 def blocks(batch: int, count: Sizes, limit: int) -> Iterator[tuple[slice, slice]]:
     """Cut a batch into whole images or bands of rows, with about `limit` places in each block."""
     places = math.prod(count)
@@ -61,7 +66,7 @@ def blocks(batch: int, count: Sizes, limit: int) -> Iterator[tuple[slice, slice]
             yield slice(first, first + step), slice(row, min(row + band, count[0]))
 
 
-def _overlap(start: int, step: int, count: int, size: int) -> tuple[slice, slice]:
+def overlap(start: int, step: int, count: int, size: int) -> tuple[slice, slice]:
     """Which of `count` evenly spaced places lie in `range(size)`, and where they lie."""
     first = max(-(start // step), 0)
     stop = min((size - 1 - start) // step + 1, count)
@@ -79,13 +84,11 @@ def _moves(
     leading: for each other axis, the start, step and number of the padded positions in the rows.
     """
     axes = zip(leading, window.padding, size, strict=False)
-    inside = [
-        _overlap(start - pad, step, span, length) for (start, step, span), pad, length in axes
-    ]
+    inside = [overlap(start - pad, step, span, length) for (start, step, span), pad, length in axes]
     moves: list[tuple[_Key, _Key]] = []
     for tap in range(window.kernel[-1]):
         start = tap * window.dilation[-1] - window.padding[-1]
-        last = _overlap(start, window.stride[-1], places, size[-1])
+        last = overlap(start, window.stride[-1], places, size[-1])
         in_rows, in_images = zip(*inside, last, strict=True)
         moves.append(((_ALL, tap, _ALL, *in_rows), (_ALL, _ALL, *in_images)))
     return moves
@@ -113,14 +116,14 @@ def patches_of(images: NDArray[Any], window: Window, count: Sizes) -> NDArray[An
 
 
 @functools.lru_cache(maxsize=256)
-def _phases(window: Window) -> dict[Sizes, list[tuple[_Key, Sizes]]]:
+def _phases(window: Window, singly: bool) -> list[tuple[Sizes, list[tuple[_Key, Sizes]]]]:
     """Each leading tap's key into patches and offset in whole strides, grouped by the remainder."""
-    phases: dict[Sizes, list[tuple[_Key, Sizes]]] = {}
+    groups: dict[Sizes, tuple[Sizes, list[tuple[_Key, Sizes]]]] = {}
     for tap in np.ndindex(window.kernel[:-1]):
         parts = list(map(divmod, map(mul, tap, window.dilation), window.stride))
         shifts, phase = (tuple([pair[i] for pair in parts]) for i in (0, 1))
-        phases.setdefault(phase, []).append(((_ALL, *tap), shifts))
-    return phases
+        groups.setdefault(tap if singly else phase, (phase, []))[1].append(((_ALL, *tap), shifts))
+    return list(groups.values())
 
 
 def add_patches(images: NDArray[Any], window: Window, patches: NDArray[Any]) -> None:
@@ -128,7 +131,7 @@ def add_patches(images: NDArray[Any], window: Window, patches: NDArray[Any]) -> 
     *count, places = patches.shape[2 + len(window.kernel) :]
     by_channel = images.swapaxes(0, 1)
     # Taps that land on the same rows of a strided image are first summed without the gaps.
-    for phase, taps in _phases(window).items():
+    for phase, taps in _phases(window, rounds_each_sum(images)):
         spans = tuple(map(add, count, taps[-1][1]))
         if len(taps) == 1 and not any(taps[0][1]):
             rows = patches[taps[0][0]]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from borch._kernels.separable import AxisMap
+from borch._kernels.separable import AxisMap, cached_for_short_axes
 
 Array = NDArray[Any]
 
@@ -28,6 +28,10 @@ class Resize(NamedTuple):
     align_corners: bool
     real: Any  # the numpy type in which positions are computed
     by_pixel: bool  # which of PyTorch's two roundings finds the nearest element
+    narrow: Any  # a half-precision type to which weights are rounded, or None
+
+    def rounded(self, weights: Array) -> Array:
+        return weights if self.narrow is None else weights.astype(self.narrow).astype(self.real)
 
     def step(self) -> Any:
         """The distance in the input between neighbours in the result."""
@@ -93,12 +97,13 @@ def _linear(axis: Resize) -> AxisMap:
     if axis.size == axis.length:
         return axis.unchanged()
     whole, fraction = _split(axis, axis.positions().clip(0))
-    return axis.reading(whole + np.arange(2), np.stack([1 - fraction, fraction], 1))
+    after = axis.rounded(fraction)
+    return axis.reading(whole + np.arange(2), np.stack([axis.rounded(1 - after), after], 1))
 
 
 def _cubic(axis: Resize) -> AxisMap:
     whole, fraction = _split(axis, axis.positions())
-    return axis.reading(whole + np.arange(-1, 3), np.stack(cubic_taps(fraction), 1))
+    return axis.reading(whole + np.arange(-1, 3), axis.rounded(np.stack(cubic_taps(fraction), 1)))
 
 
 def _triangle(distance: Array) -> Array:
@@ -138,12 +143,15 @@ _METHODS: dict[tuple[str, bool], Callable[[Resize], AxisMap]] = {
 }
 
 
-@functools.lru_cache(maxsize=64)
+@cached_for_short_axes
 def resizing_map(method: str, antialias: bool, axis: Resize) -> AxisMap:
-    return _METHODS[method, antialias](axis)
+    found = _METHODS[method, antialias](axis)
+    if axis.narrow is not None:  # gradients use the exact weights
+        found.transposed = resizing_map(method, antialias, axis._replace(narrow=None)).transposed
+    return found
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=16)
 def _fixed_point(exact: AxisMap) -> tuple[AxisMap, int]:
     """The map with one 16-bit integer weight per source, and the number of its fraction bits."""
     pairs, which = np.unique(

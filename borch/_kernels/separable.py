@@ -3,17 +3,33 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from borch._kernels.indices import as_index
+from borch._kernels.patches import overlap, rounds_each_sum
 
 Array = NDArray[Any]
 
+Plan = TypeVar("Plan")
+
 _LONG_SUM = 16
+_LONGEST_CACHED_AXIS = 2048
+
+
+def cached_for_short_axes(build: Callable[..., Plan]) -> Callable[..., Plan]:
+    """Remember what `build` returns, unless a size among its arguments makes that large."""
+    cached = functools.lru_cache(maxsize=64)(build)
+
+    def find(*args: Any) -> Plan:
+        values = args[-1] if isinstance(args[-1], tuple) else args
+        short = all(value <= _LONGEST_CACHED_AXIS for value in values if type(value) is int)
+        return cached(*args) if short else build(*args)
+
+    return find
 
 
 class _Term(NamedTuple):
@@ -86,8 +102,8 @@ class AxisMap:
                 return part
             return part * weights.astype(array.dtype, copy=False).reshape(-1, *after)
 
-        few_repeats = len(self.sources) <= 4 * self.size
-        if self._longest > _LONG_SUM and self._reaches_all and few_repeats:
+        at_once = len(self.sources) <= 4 * self.size and not rounds_each_sum(array)
+        if self._longest > _LONG_SUM and self._reaches_all and at_once:
             entries = read(_compact(self.sources), self.weights)
             return np.add.reduceat(entries, self._starts, axis, array.dtype)
         terms = self._terms
@@ -103,8 +119,42 @@ class AxisMap:
         return result
 
 
-def map_axes(array: Array, maps: Sequence[AxisMap]) -> Array:
+class SlidingSums:
+    """An `AxisMap` for windows that overlap so much that their entries should not be listed."""
+
+    def __init__(self, size: int, count: int, moves: list[tuple[slice, slice]]) -> None:
+        self.size, self.count, self.moves = size, count, moves  # per tap, its targets and sources
+
+    @classmethod
+    def of_windows(cls, size: int, count: int, kernel: int, stride: int, pad: int) -> SlidingSums:
+        return cls(size, count, [overlap(tap - pad, stride, count, size) for tap in range(kernel)])
+
+    @property
+    def transposed(self) -> SlidingSums:
+        return SlidingSums(self.count, self.size, [(b, a) for a, b in reversed(self.moves)])
+
+    def apply(self, array: Array, axis: int) -> Array:
+        before = (slice(None),) * axis
+        result = np.zeros((*array.shape[:axis], self.count, *array.shape[axis + 1 :]), array.dtype)
+        for targets, sources in self.moves:
+            result[(*before, targets)] += array[(*before, sources)]
+        return result
+
+
+def _merged(outer: AxisMap, inner: AxisMap) -> AxisMap:
+    """Two unweighted maps as one, for their axes flattened together."""
+    targets = outer.targets[:, None] * inner.count + inner.targets
+    sources = outer.sources[:, None] * inner.size + inner.sources
+    return AxisMap(outer.size * inner.size, outer.count * inner.count, targets, sources)
+
+
+def map_axes(array: Array, maps: Sequence[AxisMap | SlidingSums]) -> Array:
     """Apply one map to each of the last axes."""
+    sums = [each for each in maps if isinstance(each, AxisMap) and each.weights is None]
+    if rounds_each_sum(array) and len(sums) == len(maps):
+        merged, leading = functools.reduce(_merged, sums), array.shape[: -len(maps)]
+        flat = merged.apply(array.reshape(*leading, merged.size), len(leading))
+        return flat.reshape(*leading, *[each.count for each in maps])
     steps = list(enumerate(maps, array.ndim - len(maps)))
     # The last axis costs most per element, so it goes when the array is smallest.
     if maps[-1].count > maps[-1].size:

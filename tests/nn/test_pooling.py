@@ -27,6 +27,7 @@ test_maxima = cases(
 )
 test_averages = cases(
     "F.avg_pool1d(leaf(2, 90), 40, 30, 5)",
+    "F.avg_pool2d(leaf(1, 50, 60), (20, 31), (1, 2), (3, 15), True, False)",
     "F.avg_pool2d(leaf(2, 2, 6, 7), 3, 2, 1, True)",
     "F.avg_pool2d(leaf(2, 2, 6, 7), 3, 2, 1, True, False)",
     "F.avg_pool3d(leaf(2, 4, 4, 5), 2, divisor_override=3)",

@@ -32,6 +32,12 @@ test_resizing = cases(
 test_bytes_are_rounded_alike = cases(
     *[f"F.interpolate(ints(256, 1, 3, 23, 6).byte(), (7, 11), {mode})" for mode in IMAGE_MODES]
 )
+test_half_precision_is_rounded_alike = cases(
+    "F.interpolate(data(1, 2, 9).half(), 14, mode='linear')",
+    "F.adaptive_avg_pool3d(data(2, 6, 6, 6).half(), 2)",
+    "F.fold(data(18, 16).half(), 4, 3, padding=1)",
+    slack=0,
+)
 test_the_nearest_element_is_found_alike = cases(
     "F.interpolate(data(1, 1, 1, 12), (1, 498), mode='nearest-exact')",
     "F.interpolate(data(1, 1, 4, 4), scale_factor=(1.1, 2.1))",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from borch._core.primitive import Primitive
 from borch._core.public import function
 from borch._core.shapes import Ints, Shape
 from borch._core.tensor import Tensor
-from borch._kernels.separable import AxisMap
+from borch._kernels.separable import AxisMap, SlidingSums, cached_for_short_axes
 from borch._ops.nn.images import per_axis, separable_op
 from borch._ops.nn.max_pooling import adaptive_ranges, pooled_order
 from borch._ops.nn.pooling_checks import (
@@ -26,29 +25,33 @@ from borch._ops.nn.pooling_checks import (
     planar_settings,
 )
 
+_MOST_REPEATS = 8
+
 
 @functools.cache
 def _averaging_op(name: str) -> Primitive:
-    return separable_op(f"{name}Backward0", f"{name}BackwardBackward0")
+    return separable_op(
+        f"{name}Backward0", f"{name}BackwardBackward0", widen=name != "AdaptiveAvgPool3D"
+    )
 
 
-@functools.lru_cache(maxsize=128)
+@cached_for_short_axes
 def _sliding_sums(
     count: int, size: int, kernel: int, stride: int, pad: int
-) -> tuple[AxisMap, Array]:
-    """The windows' sums along one axis, and the windows' lengths with their padding."""
+) -> tuple[AxisMap | SlidingSums, Array, Array]:
+    """The windows' sums along one axis, and their lengths with and without the padding."""
     starts = np.arange(count) * stride - pad
     stops = np.minimum(starts + kernel, size + pad)
-    return AxisMap.of_ranges(size, starts.clip(0), stops.clip(None, size)), stops - starts
+    inside = starts.clip(0), stops.clip(None, size)
+    lengths = stops - starts, inside[1] - inside[0]
+    if kernel * count > _MOST_REPEATS * size:
+        return SlidingSums.of_windows(size, count, kernel, stride, pad), *lengths
+    return AxisMap.of_ranges(size, *inside), *lengths
 
 
-@functools.lru_cache(maxsize=128)
+@cached_for_short_axes
 def _adaptive_sums(size: int, count: int) -> AxisMap:
     return AxisMap.of_ranges(size, *adaptive_ranges(size, count))
-
-
-def _areas(lengths: Sequence[Array]) -> Array:
-    return functools.reduce(np.multiply.outer, lengths)
 
 
 def avg_pool(
@@ -69,10 +72,10 @@ def avg_pool(
             input.dtype, kinds, "avg_pool3d_out_frame" if rank == 3 else "avg_pool2d"
         )
     size = input._array.shape[-rank:]
-    sums, padded = zip(*map(_sliding_sums, count, size, *window[:3]), strict=True)
-    lengths = padded if count_include_pad else [each.tallies for each in sums]
+    sums, padded, unpadded = zip(*map(_sliding_sums, count, size, *window[:3]), strict=True)
+    lengths = padded if count_include_pad else unpadded
     return _averaging_op(f"AvgPool{rank}D")(
-        pooled_order(input, rank), sums, divisor or _areas(lengths)
+        pooled_order(input, rank), sums, [divisor or functools.reduce(np.multiply.outer, lengths)]
     )
 
 
@@ -93,7 +96,7 @@ def adaptive_avg_pool(input: Tensor, rank: int, count: Shape) -> Any:
     dtypes.require_kind(input.dtype, "f", f"{name}_cpu" if rank == 3 else name)
     sums = list(map(_adaptive_sums, input._array.shape[-rank:], count))
     step = _averaging_op(f"AdaptiveAvgPool{rank}D")
-    return step(pooled_order(input, rank), sums, _areas([each.tallies for each in sums]))
+    return step(pooled_order(input, rank), sums, np.ix_(*[each.tallies for each in sums]))
 
 
 @function()

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from borch._core.dtypes import FROM_NUMPY, Array, is_half
+from borch._core.dtypes import FROM_NUMPY, Array, bfloat16, is_half
 from borch._core.primitive import primitive
 from borch._core.shapes import Shape
 from borch._core.strides import in_order
@@ -105,14 +105,16 @@ def _transposed_fast_backward(
     inputs=("input", "weight", "bias"),
     backward=_transposed_backward,
     fast_backward=_transposed_fast_backward,
-    widen=True,
     keep_layout=True,
 )
 def convolve_transposed(
     input: Array, weight: Array, bias: Array | None, window: Window, groups: int, size: Shape
 ) -> Array:
     """Images of `size`, from a batch of features."""
-    return _stored(spread(input, weight, window, groups, size, bias), input, weight)
+    wide = np.float32 if FROM_NUMPY[input.dtype] is bfloat16 else input.dtype
+    features, filters = input.astype(wide, copy=False), weight.astype(wide, copy=False)
+    images = spread(features, filters, window, groups, size, bias)
+    return _stored(images.astype(input.dtype, copy=False), input, weight)
 
 
 @primitive(

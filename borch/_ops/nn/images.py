@@ -61,27 +61,35 @@ def labelled(pattern: str, axes: Sequence[str], values: Sequence[int], between: 
     return between.join(pattern.format(*pair) for pair in pairs)
 
 
-def separable_op(grad_fn: str, adjoint_grad_fn: str, *, widen: bool = True) -> Primitive:
-    """Declare `op(input, maps, divisor)`: an `AxisMap` along each last axis, then a division."""
+def _divided(array: Array, divisors: Sequence[Any]) -> Array:
+    for divisor in divisors:
+        if array.dtype.kind == "i":
+            array = (array - np.fmod(array, divisor)) // divisor
+        else:
+            array = array / np.asarray(divisor, array.dtype)
+    return array
 
-    def mapped(input: Array, maps: Sequence[AxisMap], divisor: Any) -> Array:
-        result = map_axes(input, maps)
-        if divisor is not None and result.dtype.kind == "i":
-            result = (result - np.fmod(result, divisor)) // divisor
-        elif divisor is not None:
-            result /= np.asarray(divisor, result.dtype)
-        return stored_like(result, len(maps), input)
 
-    def mapped_back(input: Array, maps: Sequence[AxisMap], divisor: Any) -> Array:
-        shares = input if divisor is None else input / np.asarray(divisor, input.dtype)
-        return map_axes(shares, [each.transposed for each in maps])
+def separable_op(
+    grad_fn: str, adjoint_grad_fn: str, *, widen: bool = False, widen_adjoint: bool = False
+) -> Primitive:
+    """Declare `op(input, maps, divisors)`: an `AxisMap` along each last axis, then divisions.
+
+    The options say where PyTorch sums half-precision values in single precision.
+    """
+
+    def mapped(input: Array, maps: Sequence[AxisMap], divisors: Sequence[Any]) -> Array:
+        return stored_like(_divided(map_axes(input, maps), divisors), len(maps), input)
+
+    def mapped_back(input: Array, maps: Sequence[AxisMap], divisors: Sequence[Any]) -> Array:
+        return map_axes(_divided(input, divisors), [each.transposed for each in maps])
 
     forward: Primitive = Primitive(
         mapped, grad_fn, widen=widen, keep_layout=True,
-        input=lambda grad, maps, divisor: adjoint(grad, maps, divisor),
+        input=lambda grad, maps, divisors: adjoint(grad, maps, divisors),
     )  # fmt: skip
     adjoint = Primitive(
-        mapped_back, adjoint_grad_fn, widen=widen,
-        input=lambda grad, maps, divisor: forward(grad, maps, divisor),
+        mapped_back, adjoint_grad_fn, widen=widen_adjoint,
+        input=lambda grad, maps, divisors: forward(grad, maps, divisors),
     )  # fmt: skip
     return forward

@@ -17,7 +17,9 @@ from borch._core.public import Public, function
 from borch._core.shapes import Ints, Shape
 from borch._core.state import mode
 from borch._core.tensor import Tensor
-from borch._kernels.maxima import read_positions, window_maxima, write_positions
+from borch._kernels.indices import as_index
+from borch._kernels.maxima import Taps, read_positions, window_maxima, write_positions
+from borch._kernels.separable import cached_for_short_axes
 from borch._ops.nn.images import per_axis, stored_like
 from borch._ops.nn.pooling_checks import (
     Settings,
@@ -41,7 +43,6 @@ def pick_again(grad: Tensor, indices: Tensor, size: Shape) -> Any:
 
 @primitive(
     "MaxPool2DWithIndicesBackwardBackward0",
-    widen=True,
     values=pick_again,
 )
 def returned(values: Array, indices: Array, size: Shape) -> Array:
@@ -60,18 +61,18 @@ def picked(input: Array, positions: Array, rank: int) -> Array:
     return read_positions(*flat).reshape(positions.shape)
 
 
-def _to_winners(grad: Tensor, input: Tensor, result: Any, tables: Sequence[Array]) -> Any:
+def _to_winners(grad: Tensor, input: Tensor, result: Any, axes: Sequence[Taps]) -> Any:
     """This saves all of `input`, so that a later write to it is an error, as in PyTorch."""
-    return returned(grad, result[1], input._array.shape[-len(tables) :])
+    return returned(grad, result[1], input._array.shape[-len(axes) :])
 
 
-def _maxima(input: Array, tables: Sequence[Array], locate: bool) -> list[Array | None]:
-    rank = len(tables)
+def _maxima(input: Array, axes: Sequence[Taps], locate: bool) -> list[Array | None]:
+    rank = len(axes)
     planes = input.reshape(math.prod(input.shape[:-rank]), *input.shape[-rank:])
-    shape = (*input.shape[:-rank], *[table.shape[1] for table in tables])
+    shape = (*input.shape[:-rank], *[len(axis.starts) for axis in axes])
     return [
         None if each is None else stored_like(each.reshape(shape), rank, input)
-        for each in window_maxima(planes, tables, locate)
+        for each in window_maxima(planes, axes, locate)
     ]
 
 
@@ -81,8 +82,8 @@ def _maxima_op(grad_fn: str) -> Primitive:
     return Primitive(_maxima, grad_fn, input=_to_winners, **options)
 
 
-@functools.lru_cache(maxsize=128)
-def _sliding_table(count: int, size: int, kernel: int, stride: int, pad: int, gap: int) -> Array:
+@cached_for_short_axes
+def _sliding_taps(count: int, size: int, kernel: int, stride: int, pad: int, gap: int) -> Taps:
     starts = np.arange(count) * stride - pad
     first = np.where(starts < 0, starts % gap, starts)
     last = size - 1 - (size - 1 - starts) % gap
@@ -92,7 +93,7 @@ def _sliding_table(count: int, size: int, kernel: int, stride: int, pad: int, ga
             "PyTorch gives it an index outside the input.",
             "Use a smaller dilation.",
         )
-    return (starts + np.arange(kernel)[:, None] * gap).clip(first, last)
+    return Taps(starts, np.arange(kernel) * gap, first, last)
 
 
 def adaptive_ranges(size: int, count: int) -> tuple[Array, Array]:
@@ -101,11 +102,10 @@ def adaptive_ranges(size: int, count: int) -> tuple[Array, Array]:
     return edges[:-1] // max(count, 1), -(-edges[1:] // max(count, 1))
 
 
-@functools.lru_cache(maxsize=128)
-def _adaptive_table(size: int, count: int) -> Array:
-    starts, stops = adaptive_ranges(size, count)
-    taps = np.arange((stops - starts).max(initial=1))
-    return np.minimum(starts + taps[:, None], stops - 1).astype(np.intp)
+@cached_for_short_axes
+def _adaptive_taps(size: int, count: int) -> Taps:
+    starts, stops = map(as_index, adaptive_ranges(size, count))
+    return Taps(starts, np.arange(int((stops - starts).max(initial=1))), starts, stops - 1)
 
 
 def pooled_order(input: Tensor, rank: int) -> Any:
@@ -136,9 +136,9 @@ def max_pool(input: Tensor, rank: int, settings: Settings, ceil_mode: bool, loca
     window, count = checked_window(name, input, rank, settings, ceil_mode)
     dtypes.require_kind(input.dtype, "if", name)
     axes = zip(count, window.axes(input._array.shape[-rank:]), strict=True)
-    tables = [_sliding_table(places, *axis) for places, axis in axes]
+    taps = [_sliding_taps(places, *axis) for places, axis in axes]
     step = _maxima_op(f"MaxPool{rank}DWithIndicesBackward0")
-    return step(input, tables, _needs_positions(input, locate))
+    return step(input, taps, _needs_positions(input, locate))
 
 
 def adaptive_max_pool(input: Tensor, rank: int, count: Shape, locate: bool) -> Any:
@@ -152,9 +152,9 @@ def adaptive_max_pool(input: Tensor, rank: int, count: Shape, locate: bool) -> A
         raise bad_argument(message, "output_size", count)
     check_adaptive(name, input, count)
     dtypes.require_kind(input.dtype, "f", name)
-    tables = list(map(_adaptive_table, input._array.shape[-rank:], count))
+    taps = list(map(_adaptive_taps, input._array.shape[-rank:], count))
     step = _maxima_op(f"AdaptiveMaxPool{rank}DBackward0")
-    return step(pooled_order(input, rank), tables, _needs_positions(input, locate))
+    return step(pooled_order(input, rank), taps, _needs_positions(input, locate))
 
 
 def _declare(name: str, rank: int, locate: bool) -> Public:

@@ -44,7 +44,7 @@ def _unfold(input: Array, window: Window) -> Array:
     return np.moveaxis(patches, 3, 0).reshape(*input.shape[:-3], depth, math.prod(count))
 
 
-@primitive("Col2ImBackward0", widen=True, input=lambda grad, window: _unfold(grad, window))
+@primitive("Col2ImBackward0", input=lambda grad, window: _unfold(grad, window))
 def _fold(input: Array, window: Window, size: Shape) -> Array:
     batch, channels = math.prod(input.shape[:-2]), input.shape[-2] // math.prod(window.kernel)
     images = np.zeros((batch, channels, *size), input.dtype)

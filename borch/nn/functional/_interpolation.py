@@ -37,7 +37,7 @@ _MODES = {
 @functools.cache
 def _resizing_op(mode: str, rank: int, antialias: bool) -> Primitive:
     name = f"Upsample{mode.title().replace('-', '')}{rank}D{'Aa' if antialias else ''}Backward"
-    return separable_op(f"{name}0", f"{name}Backward0")
+    return separable_op(f"{name}0", f"{name}Backward0", widen=True, widen_adjoint=True)
 
 
 @primitive(keep_layout=True)
@@ -184,18 +184,19 @@ def _resize(
     _check_sizes(input, count)
     _check_dtype(input, mode, count, antialias)
     method, size = _MODES[mode][0], input._array.shape[2:]
-    in_bytes = input.dtype is dtypes.uint8 and not method.startswith("nearest")
-    by_pixel = method.startswith("nearest") and _by_pixel(input, count)
-    real = (
-        np.float64 if in_bytes or (input.dtype is dtypes.float64 and not by_pixel) else np.float32
-    )
+    nearest = method.startswith("nearest")
+    in_bytes = input.dtype is dtypes.uint8 and not nearest
+    by_pixel = method != "cubic" and _by_pixel(input, count)
+    wide = input.dtype is dtypes.float64 and not (nearest and by_pixel)
+    narrow = input._array.dtype if dtypes.is_half(input.dtype) and not by_pixel else None
+    rounding = np.float64 if wide or in_bytes else np.float32, by_pixel, narrow
     maps = [
-        resizing_map(method, antialias, Resize(old, new, factor, align_corners, real, by_pixel))
+        resizing_map(method, antialias, Resize(old, new, factor, align_corners, *rounding))
         for old, new, factor in zip(size, count, factors, strict=True)
     ]
     if in_bytes:
         return _resized_bytes(input, maps)
-    return _resizing_op(mode, len(count), antialias)(input, maps, None)
+    return _resizing_op(mode, len(count), antialias)(input, maps, ())
 
 
 @namespaced()

@@ -14,7 +14,7 @@ from borch._core.primitive import Primitive
 from borch._core.public import namespaced
 from borch._core.shapes import check_new_shape
 from borch._core.tensor import Tensor
-from borch._kernels.separable import AxisMap
+from borch._kernels.separable import AxisMap, cached_for_short_axes
 from borch._ops.nn.images import has_elements_per_item, labelled, separable_op, wrong_rank
 from borch._ops.nn.padding import constant_pad_nd, margins, padded_shape
 
@@ -26,12 +26,12 @@ _KERNEL_NAMES = {"reflect": "reflection", "replicate": "replication"}
 @functools.cache
 def _copying_op(mode: str, rank: int) -> Primitive:
     if mode == "circular":
-        return separable_op("CopySlices", "CopySlices", widen=False)
+        return separable_op("CopySlices", "CopySlices")
     name = f"{_KERNEL_NAMES[mode].title()}Pad{rank}DBackward"
-    return separable_op(f"{name}0", f"{name}Backward0", widen=False)
+    return separable_op(f"{name}0", f"{name}Backward0")
 
 
-@functools.lru_cache(maxsize=128)
+@cached_for_short_axes
 def _copies(mode: str, size: int, before: int, after: int) -> AxisMap:
     """Where each element of a padded axis comes from."""
     places = np.arange(-before, size + after)
@@ -95,7 +95,7 @@ def _pad_with_copies(input: Tensor, pad: Sequence[int], mode: str) -> Any:
     else:
         require_kind(input.dtype, "ifc", f"{_KERNEL_NAMES[mode]}_pad{rank}d")
     pairs = zip(shape[-rank:], margins(pad), strict=True)
-    return _copying_op(mode, rank)(input, [_copies(mode, n, *both) for n, both in pairs], None)
+    return _copying_op(mode, rank)(input, [_copies(mode, n, *both) for n, both in pairs], ())
 
 
 @namespaced()
