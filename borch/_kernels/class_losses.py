@@ -70,7 +70,7 @@ def softmax_losses(logits: NDArray[Any], picks: Picks) -> tuple[NDArray[Any], ND
     probabilities = np.exp(shifted, out=shifted)
     sums = np.add.reduce(probabilities, 1)
     probabilities /= sums[:, None]
-    terms = np.log(sums if picks.kept is None else sums[picks.kept]) - chosen
+    terms = -(chosen - np.log(sums if picks.kept is None else sums[picks.kept]))  # may be -0.0
     return picks.losses(terms), probabilities
 
 

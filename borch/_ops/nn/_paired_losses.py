@@ -96,11 +96,18 @@ _smooth_l1 = _distance_loss(
     lambda gap, beta: _huber_terms(gap, beta) / beta,
     lambda gap, beta: gap.clip(-beta, beta) / beta,
 )
+
+
+def _soft_margin_slope(x: Any, y: Any, _: None) -> Any:
+    odds = (-x * y).exp() if isinstance(x, Tensor) else np.exp(-x * y)
+    return -y * odds / (1 + odds)
+
+
 _soft_margin = _paired_loss(
     "SoftMarginLossBackward0",
     lambda x, y, _: np.log1p(np.exp(-x * y)),
-    lambda x, y, _: -y * _sigmoid(-x * y),
-    lambda x, y, _: -x * _sigmoid(-x * y),
+    _soft_margin_slope,
+    lambda x, y, _: _soft_margin_slope(y, x, None),
 )
 
 

@@ -157,7 +157,7 @@ def linear_cross_entropy(
         raise mistake(RuntimeError, message)
     bias = None if linear_bias is None else linear_bias.flatten()
     logits = linear(input, linear_weight.flatten(0, -2), bias).reshape(shape)
-    if options is not None and target.shape != shape and len(shape) <= 2 and not label_smoothing:
+    if options is not None and len(shape) <= 2 and not label_smoothing:
         logits = _first_order_only(logits)
     ignored = -100 if ignore_index is None else ignore_index
     return cross_entropy_loss(logits, target, weight, get_enum(reduction), ignored, label_smoothing)

@@ -351,7 +351,7 @@ class RNNCellBase(Module):
 
     def _step(self, name: str, cell: Any, input: Tensor, hx: Any) -> Any:
         paired = name == "LSTMCell"
-        states = () if hx is None else hx if paired else (hx,)
+        states: Any = () if hx is None else hx if paired else (hx,)
         for index, tensor in enumerate((input, *states), -1):
             if tensor.dim() not in (1, 2):
                 role = "input" if index < 0 else f"hx[{index}]" if paired else "hidden"
