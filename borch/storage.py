@@ -12,7 +12,7 @@ from borch._core import dtypes
 from borch._core.absent import module_getattr
 from borch._core.device import CPU, DeviceLike, require_cpu
 from borch._core.dtypes import TO_NUMPY, Array, DType
-from borch._core.errors import mistake, warn
+from borch._core.errors import mistake, unsupported, warn
 from borch._core.mutation import check_history_writable, mark_written
 from borch._core.public import method
 from borch._core.shapes import Shape, check_new_shape
@@ -72,8 +72,9 @@ class _Storage:
     def __iter__(self) -> Iterator[Any]:
         return iter(self.tolist())
 
-    def __getitem__(self, index: int) -> Any:
-        return self._elements()[index].item()
+    def __getitem__(self, index: int | slice) -> Any:
+        found = self._elements()[index]
+        return self._over(found._array, self._dtype) if isinstance(index, slice) else found.item()
 
     def __setitem__(self, index: int | slice, value: Any) -> None:
         self._elements()[index] = value
@@ -114,6 +115,19 @@ class UntypedStorage(_Storage):
     ) -> None:
         require_cpu(device)
         self._fill_from(source, dtypes.uint8)
+
+    @classmethod
+    def from_file(cls, filename: str, shared: bool = False, nbytes: int = 0) -> UntypedStorage:
+        """The first `nbytes` bytes of a file, read into memory."""
+        if shared:
+            raise unsupported(
+                "A storage that writes through to its file", instead="Use torch.save."
+            )
+        content = np.fromfile(filename, np.uint8, nbytes)
+        if content.size < nbytes:
+            message = f"file <{filename}> size <{content.size}> is smaller than the required mapping size <{nbytes}>"
+            raise mistake(RuntimeError, message)
+        return cls._over(content, dtypes.uint8)
 
     def untyped(self) -> UntypedStorage:
         return self

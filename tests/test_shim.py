@@ -15,6 +15,11 @@ def test_importing_borch_leaves_torch_alone():
     assert not isinstance(torch.ones(1), borch.Tensor)
 
 
+def test_real_torch_tensor_is_rejected():
+    with pytest.raises(TypeError, match="must be Tensor"):
+        borch.exp(torch.ones(1))
+
+
 def test_install_serves_every_way_of_importing():
     source = """
         import importlib.metadata, importlib.util

@@ -34,6 +34,10 @@ def overriders(values: Iterable[Any]) -> list[Any]:
             kind = type(item)
             if kind is Tensor or getattr(kind, "__torch_function__", no_override) is no_override:
                 continue
+            if (
+                kind.__mro__[-2].__module__ == "torch._C"
+            ):  # real PyTorch's would call us back forever
+                continue
             if isinstance(item, Tensor) and not mode.overrides_enabled:
                 continue
             if all(type(other) is not kind for other in found):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import sys
 from typing import IO, Any
@@ -29,12 +30,21 @@ def _torch_path(obj: Any) -> _Global | None:
     module = getattr(obj, "__module__", None) or ""
     if module.partition(".")[0] == "torch":
         return _Global(module, obj.__qualname__)
-    while module.partition(".")[0] == "borch":
-        offered = vars(sys.modules[module]).get(obj.__name__) is obj
-        if offered and is_torch_module(public_name(module)):
-            return _Global(public_name(module), obj.__name__)
-        module = module.rpartition(".")[0]
-    return None
+    if module.partition(".")[0] != "borch":
+        return None
+    offering = [
+        name
+        for name, candidate in list(sys.modules.items())
+        if name.partition(".")[0] == "borch"
+        and is_torch_module(public_name(name))
+        and vars(candidate).get(obj.__name__) is obj
+    ]
+    nearest = max(
+        offering,
+        key=lambda name: (len(os.path.commonprefix([name, module])), -len(name)),
+        default=None,
+    )
+    return None if nearest is None else _Global(public_name(nearest), obj.__name__)
 
 
 # The Python pickler, because the faster one in C cannot be told which name to write.
