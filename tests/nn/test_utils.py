@@ -66,6 +66,13 @@ test_prune = cases(
         "prune.L1Unstructured(2).prune(x)",
     )
 )
+test_functional_call = cases(
+    *with_layer(
+        "U.stateless.functional_call(m, {'weight': leaf(2, 3), 'bias': None}, x), m.weight",
+        "s = nn.Sequential(m, nn.Linear(4, 3), nn.Linear(3, 4)); s[2].bias = m.bias; U.stateless.functional_call(s, {'0.bias': leaf(4)}, (x,))",
+        "try: U.stateless.functional_call(m, {'w': x}, x, strict=True)\nexcept RuntimeError as e: print(e)",
+    )
+)
 test_namespace = cases("nn.utils.clip_grad_norm_.__name__, hasattr(nn, 'linear')")
 test_mistakes = errors(
     *with_layer(

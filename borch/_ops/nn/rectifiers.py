@@ -15,6 +15,7 @@ from borch._core.generator import Generator, default_generator
 from borch._core.primitive import CONSTANT, no_derivative, primitive
 from borch._core.public import namespaced, op
 from borch._core.tensor import Tensor
+from borch._kernels.masks import zeroed
 from borch._ops.nn.activations import Activation, backward_step, both_forms
 from borch._ops.type_info import finfo
 
@@ -30,7 +31,7 @@ _threshold = Activation(
     "threshold",
     "Threshold",
     lambda x, limit, value: np.where(x <= limit, value, x),
-    backward_step("Threshold", lambda grad, x, limit, _: np.where(x <= limit, 0, grad)),
+    backward_step("Threshold", lambda grad, x, limit, _: zeroed(grad, x <= limit)),
     kinds="if",
 )
 
@@ -45,9 +46,7 @@ _hardtanh = Activation(
     "hardtanh",
     "Hardtanh",
     np.clip,
-    backward_step(
-        "Hardtanh", lambda grad, x, low, high: np.where((x <= low) | (x >= high), 0, grad)
-    ),
+    backward_step("Hardtanh", lambda grad, x, low, high: zeroed(grad, (x <= low) | (x >= high))),
     kinds="if",
 )
 
@@ -158,7 +157,7 @@ def prelu(input: Tensor, weight: Tensor) -> Any:
 
 
 def _zero_near_origin(values: Array, x: Array, radius: float) -> Any:
-    return np.where(np.abs(x) <= radius, 0, values)
+    return zeroed(values, np.abs(x) <= radius)
 
 
 _hardshrink = Activation(

@@ -235,7 +235,7 @@ class Members:
 
     def named_children(self) -> Iterator[tuple[str, Any]]:
         """Yield the modules directly below this one, each with its name."""
-        return self._named_members(lambda module: module._modules.items(), recurse=False)
+        yield from self._named_members(lambda module: module._modules.items(), recurse=False)
 
     def children(self) -> Iterator[Any]:
         """Yield the modules directly below this one."""

@@ -10,6 +10,7 @@ from borch._core.tensor import Tensor
 from borch.nn import functional as F
 from borch.nn.functional._attention import as_scores
 from borch.nn.modules._attention import MultiheadAttention, is_inference
+from borch.nn.modules._naming import copy_init_into
 from borch.nn.modules.activation import GELU, ReLU
 from borch.nn.modules.dropout import Dropout
 from borch.nn.modules.linear import Linear
@@ -172,6 +173,7 @@ class TransformerDecoderLayer(_Layer):
         )
 
 
+copy_init_into(TransformerEncoderLayer, TransformerDecoderLayer)
 # Where PyTorch's pickles look for them.
 TransformerEncoderLayer.__module__ = "borch.nn.modules.transformer"
 TransformerDecoderLayer.__module__ = "borch.nn.modules.transformer"

@@ -11,6 +11,7 @@ from borch._core.tensor import Tensor
 from borch.nn import functional as F
 from borch.nn import init
 from borch.nn.modules._attention import MultiheadAttention
+from borch.nn.modules._naming import copy_init_into
 from borch.nn.modules.linear import blank_parameter
 from borch.nn.modules.module import Module
 
@@ -328,3 +329,7 @@ class Softmax2d(Module):
             message = f"Softmax2d: expected input to be 3D or 4D, got {input.dim()}D instead"
             raise mistake(ValueError, message)
         return F.softmax(input, -3)
+
+
+copy_init_into(ReLU, SELU, SiLU, Mish, Hardsigmoid, Hardswish, ELU, CELU)
+copy_init_into(Hardshrink, Softshrink, Softmax, Softmin, LogSoftmax)

@@ -20,6 +20,7 @@ from borch.nn.modules._backward_hooks import Hook
 from borch.nn.modules._calling import EVERY_MODULE, Calling, new_hook_tables
 from borch.nn.modules._calling import finished_calls as finished_calls
 from borch.nn.modules._members import REGISTRATION_HOOKS
+from borch.nn.modules._naming import name_methods_after
 from borch.nn.modules._state import State
 from borch.nn.modules._state import _IncompatibleKeys as _IncompatibleKeys
 from borch.nn.modules._state import _WrappedHook as _WrappedHook
@@ -231,6 +232,9 @@ class Module(Calling, State):
             return f"{self._get_name()}({settings})"
         lines = [*(settings.split("\n") if settings else ()), *children]
         return "\n  ".join([f"{self._get_name()}(", *lines]) + "\n)"
+
+
+name_methods_after(Module, *Module.__mro__[1:-1])
 
 
 def register_module_forward_pre_hook(hook: Hook) -> RemovableHandle:
