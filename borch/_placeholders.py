@@ -44,10 +44,14 @@ def placeholder(name: str) -> Any:
     return _Placeholder(last, (), members)
 
 
+def _is_past_the_list(name: str) -> bool:
+    """The list of PyTorch's names leaves out private ones, and those deep in these packages."""
+    return name.count(".") > 2 or "._" in name
+
+
 def _may_exist(name: str) -> bool:
-    """The list of PyTorch's names has no private modules, and leaves out the deepest ones."""
     owner, _, last = public_name(name).rpartition(".")
-    return last.startswith("_") or not is_torch_module(owner) or last in torch_names(owner)
+    return _is_past_the_list(name) or last in torch_names(owner)
 
 
 def _lookup(module: str, name: str) -> Any:
@@ -75,11 +79,7 @@ class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if not name.startswith(tuple(_roots)):
             return None
-        owner = public_name(name).rpartition(".")[0]
-        # Where the list stops short, any lower-case name might be a module.
-        is_deep = owner.count(".") > 1 or name.rpartition(".")[2].startswith("_")
-        is_unlisted = (is_deep or owner == "torch._dynamo") and name.islower()
-        if is_torch_module(public_name(name)) or is_unlisted:
+        if is_torch_module(public_name(name)) or (_is_past_the_list(name) and name.islower()):
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         return None
 

@@ -15,7 +15,7 @@ from torch.distributed._tensor.device_mesh import init_device_mesh
 from torch.distributed.algorithms._checkpoint.checkpoint_wrapper import checkpoint_wrapper
 from torch.distributed.fsdp.wrap import wrap
 from torch.distributed.tensor.parallel import ColwiseParallel
-from torch.fx.node import map_arg
+from torch.fx.node import Target, map_arg
 from torch.nn.parallel import DistributedDataParallel, data_parallel
 from torch.nn.parallel.distributed import DistributedDataParallel
 from torch.profiler import profile, ProfilerActivity

@@ -80,6 +80,8 @@ test_collate = on_data(
     "D.default_collate([collections.namedtuple('P', 'x y')(1, 2)] * 2)",
     "type(D.default_collate([collections.OrderedDict(a=1)])).__name__",
     "D.default_collate([np.float64(1)]), D.default_collate([range(2)]), D.default_collate([1, 2.5])",
+    "D.default_collate([np.ones(2), np.ones(2, np.float32)]), D.default_collate([data(), ints(3)])",
+    "D.default_collate([data(2, dtype=torch.bfloat16)] * 2), D.default_collate([leaf(2), data(2)])",
     "D.default_convert((1, np.ones(2), {'a': np.int32(1)}, 'text', None))",
 )
 test_mistakes = on_data(
@@ -104,6 +106,8 @@ test_mistakes = on_data(
     "list(D.DataLoader(table, sampler=[7]))",
     "list(D.DataLoader([data(2), data(3)], 2))",
     "list(D.DataLoader([[1], [1, 2]], 2))",
+    "list(D.DataLoader([np.ones(2), np.ones(3)], 2))",
+    "list(D.DataLoader([np.ones(2)[::-1]]))",
     "list(D.DataLoader([None]))",
     "list(D.DataLoader([np.array(['a'])]))",
     "class Shifted(D.Subset):\n def __getitem__(self, i): return i\nShifted(table, [0])",

@@ -11,8 +11,9 @@ import numpy as np
 import borch
 from borch._core.dtypes import float64
 from borch._core.errors import mistake
+from borch._core.parameter import PLAIN_TYPES
 from borch._core.public import note_call
-from borch._core.tensor import Tensor
+from borch._core.tensor import Tensor, wrap
 
 Collators: TypeAlias = dict[Any, Callable[..., Any]]
 
@@ -24,7 +25,22 @@ def _cannot_batch(found: object) -> TypeError:
     return mistake(TypeError, message, "data.collate_type", found=str(found))
 
 
+def is_plain_data(value: Any) -> bool:
+    """Whether a value is a tensor that stacking treats as nothing but its elements."""
+    return type(value) in PLAIN_TYPES and value._edge is None
+
+
+def _stack_plainly(arrays: Sequence[Any]) -> bool:
+    """Whether numpy stacks them as PyTorch would: with nothing to promote, reject or reorder."""
+    kind = arrays[0].shape, arrays[0].dtype, True
+    return all(
+        type(a) is np.ndarray and (a.shape, a.dtype, a.flags.c_contiguous) == kind for a in arrays
+    )
+
+
 def _tensors(batch: Sequence[Any], *, collate_fn_map: Collators | None = None) -> Tensor:
+    if all(map(is_plain_data, batch)) and _stack_plainly(arrays := [t._array for t in batch]):
+        return wrap(np.array(arrays))
     try:
         return borch.stack(batch)
     except RuntimeError as error:
@@ -35,6 +51,8 @@ def _tensors(batch: Sequence[Any], *, collate_fn_map: Collators | None = None) -
 def _arrays(batch: Sequence[Any], *, collate_fn_map: Collators | None = None) -> Tensor:
     if batch[0].dtype.kind in _TEXT_OR_OBJECTS:
         raise _cannot_batch(batch[0].dtype)
+    if collate_fn_map and collate_fn_map.get(Tensor) is _tensors and _stack_plainly(batch):
+        return borch.as_tensor(np.array(batch))
     return collate([borch.as_tensor(each) for each in batch], collate_fn_map=collate_fn_map)
 
 

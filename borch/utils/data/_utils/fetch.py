@@ -7,20 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from borch._core.parameter import PLAIN_TYPES
 from borch._core.tensor import Tensor, wrap
-from borch.utils.data._utils.collate import default_collate
+from borch.utils.data._utils.collate import default_collate, is_plain_data
 from borch.utils.data.dataset import IterableDataset, Subset, TensorDataset, samples_at
 from borch.utils.data.sampler import in_batches
 
 
-def _stacks_plainly(tensor: Tensor) -> bool:
-    """Stacked rows would have no history, and could not come out in channels-last order."""
-    return (
-        type(tensor) in PLAIN_TYPES
-        and not tensor.requires_grad
-        and (tensor._array.ndim < 4 or tensor._array.flags.c_contiguous)
-    )
+def _rows_keep_their_order(tensor: Tensor) -> bool:
+    """Stacked images that are not contiguous may come out in channels-last order."""
+    return is_plain_data(tensor) and (tensor._array.ndim < 4 or tensor._array.flags.c_contiguous)
 
 
 def _rows_at_once(dataset: Any, indices: Any) -> list[Tensor] | None:
@@ -31,7 +26,7 @@ def _rows_at_once(dataset: Any, indices: Any) -> list[Tensor] | None:
         return None
     if not indices or not set(map(type, indices)) <= {int, np.int64, np.int32}:
         return None
-    if not all(map(_stacks_plainly, dataset.tensors)):
+    if not all(map(_rows_keep_their_order, dataset.tensors)):
         return None
     try:
         rows = np.array(indices, np.intp)
