@@ -31,7 +31,9 @@ def _series(order: int, x: Floats, sign: int, terms: int = 14, *, weighted: bool
     coefficients = [1 / (math.factorial(k) * math.factorial(k + order)) for k in range(terms)]
     if weighted:
         digammas = list(itertools.accumulate([-np.euler_gamma, *1 / np.arange(1, terms + 1)]))
-        coefficients = [c * (digammas[k] + digammas[k + order]) / 2 for k, c in enumerate(coefficients)]
+        coefficients = [
+            c * (digammas[k] + digammas[k + order]) / 2 for k, c in enumerate(coefficients)
+        ]
     return (x / 2) ** order * polynomial(sign * x * x / 4, coefficients)
 
 
@@ -42,7 +44,9 @@ def _logarithmic_series(order: int, x: Floats, sign: int) -> Floats:
 
 def _scaled_k(order: int, z: Floats) -> Floats:
     """`exp(z) * K(z)` by Hankel's integral, for complex z too."""
-    integral = _gaussian_integral(lambda s: (2 * s * s) ** order * (1 + s * s / 2 / z) ** (order - 0.5))
+    integral = _gaussian_integral(
+        lambda s: (2 * s * s) ** order * (1 + s * s / 2 / z) ** (order - 0.5)
+    )
     return np.sqrt(2 / z) * integral
 
 

@@ -11,7 +11,9 @@ from borch._kernels.scalars import Floats, by_cases, in_double, mapped, polynomi
 
 _ROOT_PI, _ROOT_2 = math.sqrt(math.pi), math.sqrt(2)
 _SATURATION = 4  # from here on, erf is 1 in float32
-_KNOTS_PER_UNIT = 4096  # so close that the nearest tangent is within a tenth of float32's last digit
+_KNOTS_PER_UNIT = (
+    4096  # so close that the nearest tangent is within a tenth of float32's last digit
+)
 _CHUNK = 16384  # elements whose temporaries stay in the cache
 
 

@@ -12,7 +12,9 @@ from borch._kernels.scalars import Floats, by_cases, in_double, mapped, polynomi
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
 _SHIFT = 10
 _LARGEST_FINITE_LGAMMA = 2.5e305
-_LARGEST_ORDER = 2.5e13  # beyond it, PyTorch's correction to a vanishing zeta is zero times infinity
+_LARGEST_ORDER = (
+    2.5e13  # beyond it, PyTorch's correction to a vanishing zeta is zero times infinity
+)
 
 
 def _is_pole(x: Floats) -> Floats:

@@ -29,9 +29,7 @@ def in_double(kernel: Callable[..., Floats]) -> Callable[..., Floats]:
     return run
 
 
-def by_cases(
-    arrays: Sequence[Floats], *cases: tuple[Any, float | Callable[..., Floats]]
-) -> Floats:
+def by_cases(arrays: Sequence[Floats], *cases: tuple[Any, float | Callable[..., Floats]]) -> Floats:
     """For each element, the value or function of the first case that holds, or else NaN."""
     result, undecided = np.full(arrays[0].shape, np.nan), np.ones(arrays[0].shape, bool)
     for condition, outcome in cases:

@@ -142,8 +142,10 @@ def _rsub_derivative(grad: Tensor, alpha: Number) -> Tensor:
     return -grad if alpha == 1 else grad * -conj(alpha)
 
 
-_rsub_tensor = Elementwise(_rsub, "RsubBackward0", input=_rsub_derivative, other=lambda grad: grad)
-_rsub_number = Elementwise(_rsub, "RsubBackward1", input=_rsub_derivative)
+_rsub_tensor = Elementwise(
+    _rsub, "RsubBackward0", widen=False, input=_rsub_derivative, other=lambda grad: grad
+)
+_rsub_number = Elementwise(_rsub, "RsubBackward1", widen=False, input=_rsub_derivative)
 
 
 def _reversed_difference(input: Tensor, other: Tensor | Number, alpha: Number = 1) -> Tensor:
@@ -296,7 +298,14 @@ def _negate(input: Array) -> Any:
     return np.negative(input)
 
 
-neg = unary("neg", _negate, "Flip each element's sign.", lambda grad: -grad, aliases=["negative"])
+neg = unary(
+    "neg",
+    _negate,
+    "Flip each element's sign.",
+    lambda grad: -grad,
+    aliases=["negative"],
+    forms={"out": "exact"},
+)
 reciprocal = unary(
     "reciprocal", np.reciprocal, "One over each element.",
     lambda grad, result: -grad * conj(result * result), floating=True,

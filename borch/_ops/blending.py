@@ -42,17 +42,22 @@ def _lerp_by_number(input: Array, end: Array, weight: Number) -> Any:
     return _lerp(input, end, _like(weight, input))
 
 
+def _check_same_dtype(input: Tensor, other: Tensor, name: str) -> None:
+    if other.dtype is not input.dtype:
+        message = (
+            f"expected dtype {input.dtype.c_name} for `{name}` but got dtype {other.dtype.c_name}"
+        )
+        names = input.dtype.name, other.dtype.name
+        raise mistake(RuntimeError, message, "dtype.mismatch", dtypes=names)
+
+
 @op(in_place=True, out="cast", overloaded=True)
 def lerp(input: Tensor, end: Tensor, weight: Tensor | Number) -> Any:
     """The point that lies the fraction `weight` of the way from `input` to `end`."""
-    by_tensor = isinstance(weight, Tensor)
-    for name, other in (("end", end), ("weight", weight)):
-        if isinstance(other, Tensor) and other.dtype is not input.dtype:
-            if name == "end" or other.ndim:
-                message = f"expected dtype {input.dtype.c_name} for `{name}` but got dtype {other.dtype.c_name}"
-                names = input.dtype.name, other.dtype.name
-                raise mistake(RuntimeError, message, "dtype.mismatch", dtypes=names)
-    if by_tensor:
+    _check_same_dtype(input, end, "end")
+    if isinstance(weight, Tensor):
+        if weight.ndim:
+            _check_same_dtype(input, weight, "weight")
         return _lerp_by_tensor(input, end, weight)
     dtypes.require_kind(input.dtype, "fc", "lerp_kernel_scalar")
     return _lerp_by_number(input, end, weight)
@@ -84,7 +89,9 @@ def _factors(name: str, first: Any, second: Tensor, legacy: Any, value: Number) 
     if legacy is None and isinstance(first, Tensor):
         return first, second, value
     if legacy is None:
-        message = f"{name}(): argument 'tensor1' (position 2) must be Tensor, not {type_name(first)}"
+        message = (
+            f"{name}(): argument 'tensor1' (position 2) must be Tensor, not {type_name(first)}"
+        )
         details = {"parameter": "tensor1", "expected": "Tensor", "found": type_name(first)}
         raise mistake(TypeError, message, "argument.type", **details)
     if isinstance(first, Tensor) and (first.ndim or first.requires_grad):

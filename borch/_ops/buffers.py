@@ -48,7 +48,9 @@ def frombuffer(
         raise mistake(ValueError, problem)
     array = np.frombuffer(raw, TO_NUMPY[dtype], max(count, -1), offset)
     if raw.readonly:
-        message = "The given buffer is not writable, and PyTorch does not support non-writable tensors."
+        message = (
+            "The given buffer is not writable, and PyTorch does not support non-writable tensors."
+        )
         warn(message, once=True)
         array = array.copy()
     return finish(array, requires_grad)
@@ -103,7 +105,9 @@ def from_dlpack(
 @special_method
 def __dlpack__(self: Tensor, **options: Any) -> Any:
     if self.requires_grad:
-        raise mistake(BufferError, "Can't export tensors that require gradient, use tensor.detach()")
+        raise mistake(
+            BufferError, "Can't export tensors that require gradient, use tensor.detach()"
+        )
     return self._array.__dlpack__(**options)
 
 

@@ -12,6 +12,7 @@ from borch._core.elementwise import binary, elementwise, unary
 from borch._core.errors import mistake
 from borch._core.public import op, special_method
 from borch._core.tensor import Tensor
+from borch._ops.construction import tensor
 
 for _name, _kernel, _alias, _relation in (
     ("eq", np.equal, None, "=="),
@@ -26,6 +27,17 @@ for _name, _kernel, _alias, _relation in (
         numbers="other", operator=_name, aliases=[_alias] if _alias else [],
         kinds="bifc" if _name in ("eq", "ne") else "bif", widen=False, forms={"overloaded": True},
     )  # fmt: skip
+
+
+_equal_to_operand = Tensor.__eq__
+
+
+@special_method
+def __eq__(self: Tensor, other: Any) -> Any:
+    # Alone among PyTorch's comparisons, this one takes a numpy array.
+    is_array = isinstance(other, np.ndarray) and other.dtype.kind in "biufc"
+    return _equal_to_operand(self, tensor(other) if is_array else other)
+
 
 for _name in ("and", "or", "xor"):
     binary(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import operator
 from collections.abc import Mapping
 from typing import Any
 
@@ -84,7 +85,7 @@ def _flatten(data: Any) -> tuple[list[int], list[Any]]:
             )
             return [*shape, *first.shape], level
         for row in level:
-            if type(row) is not list and not (_is_sequence(row) or getattr(row, "ndim", 0)):
+            if type(row) is not list and not (_is_sequence(row) or getattr(row, "ndim", False)):
                 raise mistake(TypeError, "not a sequence", "data.ragged", dim=len(shape))
             if len(row) != len(first):
                 message = (
@@ -121,6 +122,8 @@ def _element_dtype(value: Any) -> DType:
 
 def _as_number(value: Any) -> Any:
     if isinstance(value, Tensor):
+        if value.dtype.category < dtypes.FLOATING and value.numel() != 1:
+            return operator.index(value)  # fails as PyTorch does
         return float(value) if value.dtype.is_floating_point or value.numel() != 1 else value.item()
     return value.item() if isinstance(value, np.ndarray | np.generic) else value
 
@@ -152,6 +155,9 @@ def _from_sequences(data: Any, dtype: DType | None) -> Array:
     shape, values = _flatten(data)
     kinds = set(map(type, values))
     plain = kinds <= _PYTHON_NUMBERS
+    if not plain and type(values[0]) is float and (nested := kinds & {list, tuple}):
+        message = f"must be real number, not {nested.pop().__name__}"
+        raise mistake(TypeError, message, "data.ragged")
     if not plain or dtype is None:
         found = {
             _element_dtype(value) for value in ([kind() for kind in kinds] if plain else values)

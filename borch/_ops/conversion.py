@@ -120,7 +120,7 @@ def to(
 
 
 def _shorthand(name: str, dtype: DType) -> None:
-    def convert(input: Tensor, memory_format: MemoryFormat | None = None) -> Any:
+    def convert(input: Tensor, *, memory_format: MemoryFormat | None = None) -> Any:
         return (
             converted(input, dtype)
             if memory_format is None

@@ -21,7 +21,9 @@ def _fake_quantize(
 ) -> tuple[Array, Array]:
     step, zero = np.asarray(scale, np.float32), np.asarray(zero_point)
     if low > high:
-        raise mistake(RuntimeError, "`quant_min` should be less than or         equal to `quant_max`.")
+        raise mistake(
+            RuntimeError, "`quant_min` should be less than or         equal to `quant_max`."
+        )
     whole = zero.dtype.kind in "iu"
     if whole and not ((low <= zero) & (zero <= high)).all():
         raise mistake(RuntimeError, _ZERO_POINT_OUTSIDE)
@@ -72,5 +74,7 @@ def fake_quantize_per_channel_affine(
         dtypes.require_kind(input.dtype, "f", "fake_quantize_channel_cachemask_cpu_type_handling")
         column = (-1,) + (1,) * (input.ndim - axis - 1)
         zero = zero_point.float() if zero_point.dtype is dtypes.float16 else zero_point
-        return _by_channel(input, scale.float().reshape(column), zero.reshape(column), quant_min, quant_max)[0]
+        return _by_channel(
+            input, scale.float().reshape(column), zero.reshape(column), quant_min, quant_max
+        )[0]
     raise mistake(RuntimeError, problem)

@@ -68,7 +68,9 @@ binary(
 )  # fmt: skip
 
 
-@elementwise("NotImplemented", **dict.fromkeys(("input", "values"), no_derivative("aten::heaviside")))
+@elementwise(
+    "NotImplemented", **dict.fromkeys(("input", "values"), no_derivative("aten::heaviside"))
+)
 def _heaviside(input: Array, values: Array) -> Any:
     return np.where(input == 0, values, input > 0)
 
@@ -80,7 +82,9 @@ def heaviside(input: Tensor, values: Tensor) -> Any:
         raise mistake(RuntimeError, "heaviside is not yet implemented for complex tensors.")
     if input.dtype is not values.dtype:
         message = "heaviside is not yet implemented for tensors with different dtypes."
-        raise mistake(RuntimeError, message, "dtype.mismatch", dtypes=(input.dtype.name, values.dtype.name))
+        raise mistake(
+            RuntimeError, message, "dtype.mismatch", dtypes=(input.dtype.name, values.dtype.name)
+        )
     return _heaviside(input, values)
 
 
@@ -107,12 +111,16 @@ _LDEXP: dict[str, Any] = {
     "input": lambda grad, other: grad * conj(2**other),
     "other": lambda grad, result: grad * conj(result) * math.log(2),
 }
-_ldexp = Elementwise(lambda input, other: input * np.exp2(other), "LdexpBackward0", widen=False, **_LDEXP)
+_ldexp = Elementwise(
+    lambda input, other: input * np.exp2(other), "LdexpBackward0", widen=False, **_LDEXP
+)
 
 
 @elementwise("LdexpBackward0", unpromoted=["other"], **_LDEXP)
 def _shift_exponent(input: Array, other: Array) -> Any:
-    return np.ldexp(input, other.astype(np.int64).clip(-_WIDEST_SHIFT, _WIDEST_SHIFT).astype(np.intc))
+    return np.ldexp(
+        input, other.astype(np.int64).clip(-_WIDEST_SHIFT, _WIDEST_SHIFT).astype(np.intc)
+    )
 
 
 @op(in_place=True, out="cast")
@@ -141,7 +149,9 @@ def nan_to_num(
 ) -> Any:
     """Replace NaN and the infinities, by default with zero and the dtype's extremes."""
     if input.dtype.is_complex and input.requires_grad and mode.recording:
-        message = "nan_to_num does not support automatic differentiation for outputs with complex dtype."
+        message = (
+            "nan_to_num does not support automatic differentiation for outputs with complex dtype."
+        )
         raise mistake(RuntimeError, message, "autograd.no_derivative", op="nan_to_num")
     return _nan_to_num(input, nan or 0.0, posinf, neginf)
 

@@ -18,6 +18,11 @@ from borch._ops.conversion import converted
 from borch._ops.creation import empty
 from borch._ops.slicing import alias
 
+_OPTIONS = (
+    "TensorOptions(dtype={}, device=cpu, layout=Strided, requires_grad=false (default), "
+    "pinned_memory=false (default), memory_format=(nullopt))"
+)
+
 
 def _construct(dtype: DType | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Integers are a size and a sequence is data. With `dtype` None, any tensor may be given."""
@@ -40,7 +45,7 @@ def _construct(dtype: DType | None, args: tuple[Any, ...], kwargs: dict[str, Any
     (data,) = args
     if isinstance(data, Tensor):
         if dtype is not None and data.dtype is not dtype:
-            message = f"expected TensorOptions(dtype={dtype.c_name}) (got TensorOptions(dtype={data.dtype.c_name}))"
+            message = f"expected {_OPTIONS.format(dtype.c_name)} (got {_OPTIONS.format(data.dtype.c_name)})"
             raise mistake(
                 TypeError, message, "dtype.mismatch", dtypes=(dtype.name, data.dtype.name)
             )

@@ -50,7 +50,7 @@ def _abs_in_place(input: Tensor) -> Tensor:
     return _abs.in_place(input)
 
 
-@op(in_place=_abs_in_place, out="cast", aliases=["absolute"])
+@op(in_place=_abs_in_place, out="exact", aliases=["absolute"])
 def abs(input: Tensor) -> Tensor:
     """The magnitude."""
     return _abs.apply(input)
@@ -118,7 +118,13 @@ def _relu_backward(upstream: Array, output: Array) -> Any:
 
 def _relu(input: Array) -> Any:
     if input.dtype.kind == "b":
-        raise mistake(RuntimeError, "Boolean inputs not supported for relu", "dtype.kind", dtype="bool", kinds="if")
+        raise mistake(
+            RuntimeError,
+            "Boolean inputs not supported for relu",
+            "dtype.kind",
+            dtype="bool",
+            kinds="if",
+        )
     return np.maximum(input, 0)
 
 

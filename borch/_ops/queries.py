@@ -43,6 +43,18 @@ def numel(input: Tensor) -> int:
     return input.numel()
 
 
+@op()
+def is_nonzero(input: Tensor) -> bool:
+    """Whether the only element differs from zero."""
+    return bool(input)
+
+
+@op()
+def is_same_size(input: Tensor, other: Tensor) -> bool:
+    """Whether two tensors have the same shape."""
+    return input.shape == other.shape
+
+
 @function()
 def is_tensor(obj: object) -> bool:
     """Whether `obj` is a tensor."""
@@ -73,7 +85,9 @@ def sparse_dim(input: Tensor) -> int:
 
 
 @method()
-def to_dense(input: Tensor, dtype: DType | None = None, *, masked_grad: bool | None = None) -> Tensor:
+def to_dense(
+    input: Tensor, dtype: DType | None = None, *, masked_grad: bool | None = None
+) -> Tensor:
     """Return the tensor, which is dense already, converted to `dtype` if that is given."""
     return input.to(dtype)
 

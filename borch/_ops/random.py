@@ -29,7 +29,9 @@ def _declare_factories(name: str, fill: Callable[..., Tensor], what: str) -> Non
         generator: Generator | None = None,
         dtype: DType | None = None,
     ) -> Tensor:
-        return fill(_target(blank(unpack_ints(name, "size", sizes, size), dtype)), generator=generator)
+        return fill(
+            _target(blank(unpack_ints(name, "size", sizes, size), dtype)), generator=generator
+        )
 
     def like(
         input: Tensor,
@@ -42,7 +44,7 @@ def _declare_factories(name: str, fill: Callable[..., Tensor], what: str) -> Non
 
     sized.__doc__ = f"A tensor of {what}."
     like.__doc__ = f"`{name}` with the shape and dtype of `input`."
-    factory(name=name)(sized)
+    factory(name=name, overloaded=True)(sized)
     factory(name=f"{name}_like", out=False)(like)
 
 
@@ -65,7 +67,8 @@ def randint(
         details = {"parameter": "size", "expected": "tuple of ints", "found": "int"}
         raise mistake(TypeError, message, "argument.type", **details)
     if size is None and isinstance(high, tuple):
-        low, high, size = 0, low, high
+        size = high
+        low, high = 0, low
     elif high is None:
         low, high = 0, low
     if size is None or not isinstance(high, int):

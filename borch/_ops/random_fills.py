@@ -68,10 +68,15 @@ def _uniform(input: Array, low: float, high: float, generator: Generator) -> Non
 
 @method()
 def uniform_(
-    input: Tensor, a: float = 0, to: float = 1, *, generator: Generator | None = None, **named: Any
+    input: Tensor,
+    from_: float = 0,
+    to: float = 1,
+    *,
+    generator: Generator | None = None,
+    **named: Any,
 ) -> Tensor:
     """Fill with uniform values from `from` up to `to`."""
-    low = _from_keyword("uniform_", named, a)
+    low = _from_keyword("uniform_", named, from_)
     return _uniform.in_place(input, float(low), float(to), generator or default_generator)
 
 
@@ -79,7 +84,10 @@ def fill_normal(input: Array, mean: float, std: float, generator: Generator) -> 
     require(std >= 0, f"normal expects std >= 0.0, but found std {std:g}")
     if input.size:
         dtypes.require_kind(FROM_NUMPY[input.dtype], "fc", "normal_kernel_cpu")
-    spread, in_order = std / math.sqrt(2) if input.dtype.kind == "c" else std, input.flags.c_contiguous
+    spread, in_order = (
+        std / math.sqrt(2) if input.dtype.kind == "c" else std,
+        input.flags.c_contiguous,
+    )
     fill_in_memory_order(
         input, lambda n, dtype: distributions.normal(generator, n, dtype, mean, spread, in_order)
     )
@@ -162,14 +170,14 @@ _between, _below, _any_integers = (
 @method(overloaded=True)
 def random_(
     input: Tensor,
-    a: int | None = None,
+    from_: int | None = None,
     to: int | None = _UNSET,
     *,
     generator: Generator | None = None,
     **named: Any,
 ) -> Tensor:
     """Fill with integers from `from` up to `to`: by default, from 0 as far as the dtype is exact."""
-    low, source = _from_keyword("random_", named, a), generator or default_generator
+    low, source = _from_keyword("random_", named, from_), generator or default_generator
     if low is not None and to is not _UNSET:
         return _between.in_place(input, low, to, source)
     high = low if to is _UNSET else to

@@ -11,6 +11,7 @@ from borch._core import dtypes
 from borch._core.dtypes import Array, DType, Number
 from borch._core.errors import mistake, warn
 from borch._core.mutation import cast
+from borch._core.public import namespaced
 from borch._core.shapes import check_new_shape
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
@@ -64,20 +65,28 @@ def _stepped(start: float, step: float, count: float, dtype: DType) -> Array:
     return cast(_multiply_add(float(step), index, float(start)), dtype)
 
 
+@namespaced(name="arange")
+def _bound(end: Number) -> Any:
+    """Convert a first argument, which PyTorch's errors call `end`."""
+    return dtypes.checked_number(end, dtypes.float64).item() if type(end) is complex else end
+
+
 @factory(overloaded=True)
 def arange(
-    start: float | None = None,
+    start: Any = None,
     end: float | None = None,
-    step: float = 1,
+    step: float | None = None,
     *,
     dtype: DType | None = None,
 ) -> Array:
     """The values from `start` up to but not including `end`. One argument is the end."""
-    if end is None:
-        start, end = 0, start
-    if end is None:
-        raise NoOverload
-    start = 0 if start is None else start
+    if start is None or end is None:
+        if step is not None or start is end:
+            raise NoOverload
+        start, end = 0, _bound(end if start is None else start)
+    elif type(start) not in (int, float):
+        start = _bound(start)
+    step = 1 if step is None else step
     whole = all(isinstance(each, int) for each in (start, end, step))
     dtype = dtype or (dtypes.int64 if whole else dtypes.get_default_dtype())
     dtypes.require_kind(dtype, "if", "arange_cpu")
@@ -114,9 +123,11 @@ def _evenly_spaced(
     name: str, start: Tensor | Number, end: Tensor | Number, steps: int, dtype: DType | None
 ) -> tuple[Array, DType]:
     """The points of `linspace` in double precision, and the dtype that they are meant for."""
-    for bound in (start, end):
-        if isinstance(bound, Tensor) and bound.ndim:
-            raise mistake(RuntimeError, f"{name} only supports 0-dimensional start and end tensors")
+    tensors = {k: v for k, v in (("start", start), ("end", end)) if isinstance(v, Tensor)}
+    if any(each.ndim for each in tensors.values()):
+        got = " and ".join(f"{k} with {v.ndim} dimension(s)" for k, v in tensors.items())
+        message = f"{name} only supports 0-dimensional start and end tensors, but got {got}."
+        raise mistake(RuntimeError, message)
     first, last = (each.item() if isinstance(each, Tensor) else each for each in (start, end))
     if steps < 0:
         raise mistake(RuntimeError, "number of steps must be non-negative")

@@ -30,11 +30,19 @@ for _ufunc, _doc, _aliases in (
     (np.ceil, "Round up.", []),
     (np.trunc, "Round toward zero.", ["fix"]),
 ):
-    unary(_ufunc.__name__, _keeping_integers(_ufunc), _doc, zero_gradient, kinds="ifc", aliases=_aliases)
+    unary(
+        _ufunc.__name__,
+        _keeping_integers(_ufunc),
+        _doc,
+        zero_gradient,
+        kinds="ifc",
+        aliases=_aliases,
+        forms={"out": "exact"},
+    )
 
 unary(
     "frac", lambda input: input - np.trunc(input), "The fractional part, with the element's sign.",
-    lambda grad: grad, kinds="f",
+    lambda grad: grad, kinds="f", forms={"out": "exact"},
 )  # fmt: skip
 
 _round = Elementwise(

@@ -16,10 +16,17 @@ from borch._core.primitive import Primitive, no_derivative, primitive
 from borch._core.public import function, op
 from borch._core.shapes import broadcast_shape
 from borch._core.signatures import NoOverload
+from borch._core.strides import copied
 from borch._core.tensor import Tensor, wrap
 from borch._ops.arithmetic import zero_gradient
 from borch._ops.creation import blank, check_placement, finish, fresh
-from borch._ops.random_fills import fill_bernoulli, fill_in_memory_order, fill_normal, normal_, require
+from borch._ops.random_fills import (
+    fill_bernoulli,
+    fill_in_memory_order,
+    fill_normal,
+    normal_,
+    require,
+)
 from borch._ops.type_info import require_full_precision
 
 _MOST_CATEGORIES = 2**24
@@ -48,7 +55,7 @@ _NORMALS = {
 @function(out="cast", overloaded=True)
 def normal(
     mean: Tensor | float,
-    std: Tensor | float = 1,
+    std: Tensor | float | None = None,
     size: Sequence[int] | None = None,
     *,
     generator: Generator | None = None,
@@ -62,8 +69,12 @@ def normal(
     tensors = isinstance(mean, Tensor), isinstance(std, Tensor)
     options = dtype, layout, device, requires_grad, pin_memory
     if size is None and any(tensors) and options.count(None) == len(options):
-        return _NORMALS[tensors](mean, std, generator or default_generator)
-    if size is None or any(isinstance(each, Tensor) and each.ndim for each in (mean, std)):
+        return _NORMALS[tensors](mean, 1 if std is None else std, generator or default_generator)
+    if (
+        size is None
+        or std is None
+        or any(isinstance(each, Tensor) and each.ndim for each in (mean, std))
+    ):
         raise NoOverload
     check_placement(layout, device, bool(pin_memory))
     result = normal_(fresh(wrap(blank(size, dtype))), mean, std, generator=generator)
@@ -77,7 +88,9 @@ def _bernoulli(input: Array, p: float | None, generator: Generator) -> Array:
 
 
 _bernoulli_by_tensor = Primitive(_bernoulli, "BernoulliBackward0", input=zero_gradient)
-_bernoulli_by_number = Primitive(_bernoulli, "NotImplemented", input=no_derivative("aten::bernoulli"))
+_bernoulli_by_number = Primitive(
+    _bernoulli, "NotImplemented", input=no_derivative("aten::bernoulli")
+)
 
 
 @op(out="cast", overloaded=True)
@@ -102,7 +115,7 @@ def _race(weights: Array, generator: Generator) -> Array:
     message = "probability tensor contains either `inf`, `nan` or element < 0"
     _require_weights(((weights >= 0) & (weights < np.inf)).all(), message)
     _require_weights(weights.any(-1).all(), _invalid("sum of probabilities <= 0"))
-    waits = np.empty_like(weights)
+    waits = copied(weights)  # for its layout, which decides the order of the draws
     fill_in_memory_order(waits, lambda count, _: distributions.exponential(generator, count))
     return weights / waits
 
@@ -132,7 +145,9 @@ def multinomial(
     if input.ndim not in (1, 2):
         raise mistake(RuntimeError, "prob_dist must be 1 or 2 dim", "random.weights_rank")
     if not input.dtype.is_floating_point:
-        message = f"multinomial only supports floating-point dtypes for input, got: {input.dtype.title}"
+        message = (
+            f"multinomial only supports floating-point dtypes for input, got: {input.dtype.title}"
+        )
         raise mistake(RuntimeError, message, "dtype.kind", dtype=input.dtype.name, kinds="f")
     categories = input.shape[-1]
     require(num_samples > 0, "cannot sample n_sample <= 0 samples")
@@ -170,7 +185,9 @@ def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) ->
     """The successes in `count` trials, each with the chance `prob`."""
     for name, each in (("count", count), ("prob", prob)):
         if not each.dtype.is_floating_point:
-            message = f"binomial only supports floating-point dtypes for {name}, got: {each.dtype.title}"
+            message = (
+                f"binomial only supports floating-point dtypes for {name}, got: {each.dtype.title}"
+            )
             raise mistake(ValueError, message, "dtype.kind", dtype=each.dtype.name, kinds="f")
     if count.dtype is not prob.dtype:
         message = f"Found dtype {prob.dtype.title} but expected {count.dtype.title}"

@@ -17,6 +17,7 @@ from borch._core.shapes import broadcast_shape, check_output_shape
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
 from borch._kernels.masks import select
+from borch._ops.arithmetic import result_dtype
 
 _where = Elementwise(
     lambda condition, input, other: select(condition, input, other), "WhereBackward0",
@@ -24,6 +25,14 @@ _where = Elementwise(
     input=lambda grad, condition: _where(condition, grad, 0),
     other=lambda grad, condition: _where(condition, 0, grad),
 )  # fmt: skip
+
+
+def _check_numbers_fit(operands: list[Any], up_to_category: int) -> None:
+    for each in operands:
+        if not isinstance(each, Tensor) and abs(each) > 127:  # which every numeric dtype holds
+            dtype = result_dtype(*operands)
+            if dtype.category <= up_to_category:
+                dtypes.checked_number(each, dtype)
 
 
 @function(out="exact", overloaded=True)
@@ -43,6 +52,7 @@ def where(
             f"where expected condition to be a boolean tensor, but got a tensor with dtype {found}"
         )
         raise mistake(RuntimeError, message, "dtype.mask", dtype=condition.dtype.name)
+    _check_numbers_fit([input, other], dtypes.INTEGER)
     return _where(condition, input, other)
 
 
@@ -126,14 +136,19 @@ def _clamps(by_numbers: str, by_tensors: str) -> tuple[Elementwise, Elementwise]
     )
 
 
+def _as_number(bound: Any) -> Any:
+    if isinstance(bound, Tensor) and (bound.ndim or bound.requires_grad):
+        raise NoOverload
+    return bound.item() if isinstance(bound, Tensor) else bound
+
+
 def _limited(steps: tuple[Elementwise, Elementwise], input: Tensor, *bounds: Any) -> Any:
-    if any(isinstance(bound, Tensor) for bound in bounds):
+    """The bounds are all tensors or all numbers. Beside a number, a 0-dim tensor counts as one."""
+    if all(bound is None or isinstance(bound, Tensor) for bound in bounds):
         return steps[1](input, *bounds)
-    if input._array.itemsize < 4 or input.dtype is dtypes.int32:  # narrow enough to overflow
-        given = [bound for bound in bounds if bound is not None]
-        for bound in given:
-            dtypes.checked_number(bound, dtypes.common_dtype([input._array, *given]))
-    return steps[0](input, *bounds)
+    numbers = [_as_number(bound) for bound in bounds]
+    _check_numbers_fit([input, *[each for each in numbers if each is not None]], dtypes.FLOATING)
+    return steps[0](input, *numbers)
 
 
 _BOTH = _clamps("ClampBackward1", "ClampBackward0")

@@ -12,7 +12,7 @@ from borch._core.dtypes import Array
 from borch._core.elementwise import binary, elementwise, unary
 from borch._core.errors import mistake
 from borch._core.mutation import overwrite
-from borch._core.primitive import Derivative
+from borch._core.primitive import no_formula
 from borch._core.public import export_methods, function, method, named_step, op
 from borch._core.tensor import Tensor
 from borch._kernels import bessel
@@ -21,7 +21,9 @@ from borch._kernels import gamma as gamma_kernels
 from borch._kernels.incomplete_gamma import incomplete_gamma
 
 REAL: dict[str, Any] = {"floating": True, "kinds": "f"}
-NAMESPACED = REAL | {"forms": {"as_function": False, "as_method": False, "in_place": False}}
+NAMESPACED: dict[str, Any] = REAL | {
+    "forms": {"as_function": False, "as_method": False, "in_place": False}
+}
 ERF_SLOPE = 2 / math.sqrt(math.pi)  # at zero
 
 unary(
@@ -89,14 +91,6 @@ def mvlgamma(input: Tensor, p: int) -> Any:
     if p < 1:
         raise mistake(RuntimeError, "p has to be greater than or equal to 1")
     return _mvlgamma(input, p)
-
-
-def no_formula(op: str) -> Derivative:
-    def fail(grad: Tensor) -> Tensor:
-        message = f"the derivative for '{op}' is not implemented."
-        raise mistake(NotImplementedError, message, "autograd.no_derivative", op=op)
-
-    return fail
 
 
 def _gamma_density(input: Tensor, other: Tensor) -> Any:

@@ -77,7 +77,9 @@ def _map(name: str, input: Tensor, others: dict[str, Tensor], callable: Any) -> 
     for label, other in others.items():
         if other.dtype is not input.dtype:
             message = f"{name}: expected {legacy_type_name(input)} for {label} (got {legacy_type_name(other)})"
-            raise mistake(TypeError, message, "dtype.mismatch", dtypes=(input.dtype.name, other.dtype.name))
+            raise mistake(
+                TypeError, message, "dtype.mismatch", dtypes=(input.dtype.name, other.dtype.name)
+            )
     if any(each.requires_grad for each in (input, *others.values())):
         message = f"Can't call {name}() on Variable that requires grad. Use var.detach().{name}() instead."
         raise mistake(RuntimeError, message, "autograd.apply")

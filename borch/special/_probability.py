@@ -9,14 +9,15 @@ import numpy as np
 
 from borch._core.dtypes import FROM_NUMPY, Array, DType, Number
 from borch._core.elementwise import Elementwise, unary
+from borch._core.primitive import no_formula
 from borch._core.public import namespaced
 from borch._core.shapes import Ints
 from borch._core.tensor import Tensor
-from borch._kernels import gamma
 from borch._kernels import erf as error_kernels
+from borch._kernels import gamma
 from borch._ops.arithmetic import which_are_tensors
 from borch._ops.exponentials import times_logarithm
-from borch._ops.special_functions import ERF_SLOPE, NAMESPACED, REAL, no_formula
+from borch._ops.special_functions import ERF_SLOPE, NAMESPACED, REAL
 from borch._ops.type_info import require_full_precision
 from borch.special._declare import declare
 
@@ -66,9 +67,13 @@ def _zeta(input: Array, other: Array) -> Array:
 
 
 _BY_ORDER: dict[str, Any] = {"input": no_formula("zeta")}
-_BY_SHIFT: dict[str, Any] = {"other": lambda grad, input, other: grad * -input * zeta(input + 1, other)}
+_BY_SHIFT: dict[str, Any] = {
+    "other": lambda grad, input, other: grad * -input * zeta(input + 1, other)
+}
 _ZETAS = {
-    (True, True): Elementwise(_zeta, "SpecialZetaBackward0", **_BY_ORDER, **_BY_SHIFT, **REAL, widen=False),
+    (True, True): Elementwise(
+        _zeta, "SpecialZetaBackward0", **_BY_ORDER, **_BY_SHIFT, **REAL, widen=False
+    ),
     (False, True): Elementwise(_zeta, "SpecialZetaBackward1", **_BY_SHIFT, **REAL, widen=False),
     (True, False): Elementwise(_zeta, "SpecialZetaBackward2", **_BY_ORDER, **REAL, widen=False),
 }

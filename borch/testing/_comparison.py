@@ -118,15 +118,20 @@ class _Rules(NamedTuple):
         pair = actual, expected
         plain = [each.item() if isinstance(each, np.generic) else each for each in pair]
         if actual is None or expected is None:
-            return lambda: None if actual is expected else "None mismatch: {} is not {}".format(*pair)
+            return lambda: (
+                None if actual is expected else "None mismatch: {} is not {}".format(*pair)
+            )
         if all(isinstance(each, bool) for each in plain):
-            return lambda: None if actual == expected else "Booleans mismatch: {} is not {}".format(*plain)
+            return lambda: (
+                None if actual == expected else "Booleans mismatch: {} is not {}".format(*plain)
+            )
         if all(isinstance(each, int | float | complex) for each in plain):
             return lambda: self.numbers(*plain)
         related = isinstance(actual, type(expected)) or isinstance(expected, type(actual))
-        if type(actual) is type(expected) or (related and self.allow_subclasses):
-            if isinstance(actual, Tensor) or (isinstance(actual, np.ndarray) and actual.dtype.kind in "biufc"):
-                return lambda: self.tensors(as_tensor(actual).detach(), as_tensor(expected).detach())
+        alike = type(actual) is type(expected) or (related and self.allow_subclasses)
+        is_array = isinstance(actual, np.ndarray) and actual.dtype.kind in "biufc"
+        if alike and (is_array or isinstance(actual, Tensor)):
+            return lambda: self.tensors(*[as_tensor(each).detach() for each in pair])
         problem = f"No comparison pair was able to handle inputs of type {type(actual)} and {type(expected)}."
         raise mistake(TypeError, _located(problem, path), "testing.types")
 
@@ -183,7 +188,9 @@ def assert_close(
     __tracebackhide__ = True  # pytest then points at the caller
     if (rtol is None) != (atol is None):
         missing = "rtol" if rtol is None else "atol"
-        message = f"Both 'rtol' and 'atol' must be either specified or omitted, but got no {missing}."
+        message = (
+            f"Both 'rtol' and 'atol' must be either specified or omitted, but got no {missing}."
+        )
         raise mistake(ValueError, message)
     tolerance = None if rtol is None or atol is None else (rtol, atol)
     rules = _Rules(allow_subclasses, tolerance, equal_nan, check_dtype, check_stride)

@@ -68,7 +68,9 @@ def make_tensor(
         raise mistake(ValueError, message)
     sizes = unpack_ints("make_tensor", "shape", shape) if shape else ()
     with_gaps = noncontiguous and math.prod(sizes) > 1
-    result: Tensor = empty((*sizes[:-1], 2 * sizes[-1]) if with_gaps else sizes, dtype=dtype, device=device)
+    result: Tensor = empty(
+        (*sizes[:-1], 2 * sizes[-1]) if with_gaps else sizes, dtype=dtype, device=device
+    )
     if inexact:
         _fill_uniform(result, *_interval(dtype, low, high))
     else:

@@ -2,15 +2,67 @@
 
 from support.oracle import cases, errors, refusals
 
-ANALYTIC = (
-    "sin cos tan asin acos atan sinh cosh asinh acosh atanh sinc exp exp2 expm1 log log2 log10 "
-    "log1p sqrt rsqrt sigmoid tanh sgn abs angle square reciprocal conj_physical"
-).split()
-REAL_ONLY = "floor ceil trunc fix round frac sign deg2rad rad2deg logit relu nan_to_num".split()
+ANALYTIC = [
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "sinc",
+    "exp",
+    "exp2",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "sqrt",
+    "rsqrt",
+    "sigmoid",
+    "tanh",
+    "sgn",
+    "abs",
+    "angle",
+    "square",
+    "reciprocal",
+    "conj_physical",
+]
+REAL_ONLY = [
+    "floor",
+    "ceil",
+    "trunc",
+    "fix",
+    "round",
+    "frac",
+    "sign",
+    "deg2rad",
+    "rad2deg",
+    "logit",
+    "relu",
+    "nan_to_num",
+]
 EDGES = "torch.tensor([-math.inf, -2.5, -1, -0.5, 0, 1e-9, 0.5, 1, 1.5, 30, math.inf, math.nan])"
-BINARY = "atan2 hypot copysign nextafter fmod ldexp logaddexp logaddexp2 xlogy".split()
+BINARY = [
+    "atan2",
+    "hypot",
+    "copysign",
+    "nextafter",
+    "fmod",
+    "ldexp",
+    "logaddexp",
+    "logaddexp2",
+    "xlogy",
+]
 
-test_real = cases(*[f"(leaf(2, 3).t().sigmoid() + {name == 'acosh'}).{name}()" for name in ANALYTIC + REAL_ONLY])
+test_real = cases(
+    *[f"(leaf(2, 3).t().sigmoid() + {name == 'acosh'}).{name}()" for name in ANALYTIC + REAL_ONLY]
+)
 test_complex = cases(*[f"leaf(4, dtype=torch.complex128).{name}()" for name in ANALYTIC])
 test_edges = cases(
     *[
@@ -54,7 +106,10 @@ test_large_selections = cases(
 )
 
 test_blending = cases(
-    *[f"torch.lerp(leaf(2, 3), leaf(3), {weight})" for weight in ("0.2", "0.8", "leaf(2, 1)", "leaf().double()")],
+    *[
+        f"torch.lerp(leaf(2, 3), leaf(3), {weight})"
+        for weight in ("0.2", "0.8", "leaf(2, 1)", "leaf().double()")
+    ],
     "torch.lerp(leaf(3, dtype=torch.cfloat), leaf(3, dtype=torch.cfloat), 0.5 + 1j)",
     "(leaf(2, 3) * 1).addcmul_(leaf(3), leaf(2, 1), value=0.3)",
     "torch.addcdiv(leaf(3), leaf(3), leaf(3).exp(), value=-2)",
@@ -70,7 +125,12 @@ test_integers = cases(
 )
 
 test_forms = cases(
-    *[f"x = leaf(3).sigmoid() * 1; torch.{name}_(x) is x, x" for name in ("arcsin", "rsqrt", "erf", "round", "logit", "square", "negative")],
+    "ints(2, 2, 3) == np.ones(3), np.ones(3) == ints(2, 3), data(3) != np.ones(3)",
+    "leaf(3).clamp(torch.tensor(0.0), 1), leaf(5).clamp(leaf(5), leaf(5))",
+    *[
+        f"x = leaf(3).sigmoid() * 1; torch.{name}_(x) is x, x"
+        for name in ("arcsin", "rsqrt", "erf", "round", "logit", "square", "negative")
+    ],
     "out = torch.empty(0, dtype=torch.float64); torch.square(data(3), out=out), out",
     "out = torch.empty(3), torch.empty(3, dtype=torch.int32); torch.frexp(data(3), out=out)",
     "data(3).__div__(2), data(3).__rdiv__(2)",
@@ -98,6 +158,8 @@ test_fake_quantization = cases(
 )
 
 test_mistakes = errors(
+    "data(3).clamp(data(3), 1)",
+    "torch.where(data(3) > 0, ints(9, 3).byte(), 300)",
     "torch.log2(8)",
     "ints(9, 2).round(decimals=1)",
     "ints(9, 2).log1p_()",
@@ -127,7 +189,10 @@ test_mistakes = errors(
 test_absent_dtypes = refusals(
     "torch.complex(data(2).half(), data(2).half())",
     "data(2).chalf()",
-    *[f"data(2).to(torch.{name})" for name in ("uint16", "uint32", "uint64", "float8_e5m2", "complex32")],
+    *[
+        f"data(2).to(torch.{name})"
+        for name in ("uint16", "uint32", "uint64", "float8_e5m2", "complex32")
+    ],
     "torch.quantize_per_tensor(data(2), 0.1, 0, torch.qint8).shape",
     "data(2).to_sparse().shape",
 )

@@ -8,7 +8,10 @@ test_ranges_have_the_same_bits = cases(
         for bounds in ("-math.pi, math.pi, 2000", "4.3, -3, 50", "0, 1, 11", "2, 3, 1")
         for dtype in ("float32", "float64", "float16", "bfloat16", "int32")
     ],
-    *[f"torch.arange({bounds})" for bounds in ("0, 1, 0.1", "-8, 8, 0.1", "0, 1, 0.02", "9, -70, -0.37")],
+    *[
+        f"torch.arange({bounds})"
+        for bounds in ("0, 1, 0.1", "-8, 8, 0.1", "0, 1, 0.02", "9, -70, -0.37")
+    ],
     slack=0,
 )
 
@@ -32,17 +35,28 @@ test_sharing = cases(
 )
 
 test_limits = cases(
+    "data(1).is_nonzero(), torch.is_same_size(data(2), data(2, 1))",
     *[
         f"f = torch.finfo({kind}); f, str((f.bits, f.eps, f.max, f.min, f.tiny, f.resolution, f.dtype))"
         for kind in ("", "float", "torch.half", "torch.bfloat16", "torch.cfloat")
     ],
-    *[f"i = torch.iinfo({kind}); i, i.bits, i.min, i.max" for kind in ("int", "torch.uint8", "torch.int16")],
+    *[
+        f"i = torch.iinfo({kind}); i, i.bits, i.min, i.max"
+        for kind in ("int", "torch.uint8", "torch.int16")
+    ],
     "torch.result_type(ints(2, 2), 1.5), torch.result_type(data(2).half(), data().double())",
     "torch.typename(data(1)), torch.typename(3), torch.typename(len), torch.typename(np.ones(1))",
     "x = data(2, 3); x.to_dense() is x, x.dense_dim(), x.sparse_dim()",
 )
 
 test_mistakes = errors(
+    "torch.arange(data(3))",
+    "torch.arange()",
+    "torch.linspace(data(1), data(), 3)",
+    "torch.tensor([ints(9, 2), ints(9, 2)])",
+    "torch.tensor([1.0, [2]])",
+    "torch.LongTensor(data(2))",
+    "torch.is_nonzero(data(2))",
     "torch.finfo(torch.int32)",
     "torch.finfo(data(1))",
     "torch.iinfo(torch.float32)",

@@ -14,7 +14,11 @@ def then_more(*sources):
 test_same_bits = cases(
     *then_more(
         *[f"torch.randn({n})" for n in (1, 15, 16, 17, 31, 40, 50_001)],
-        *[f"torch.{name}(37, dtype=torch.{dtype})" for name in ("rand", "randn") for dtype in FLOATS[2:]],
+        *[
+            f"torch.{name}(37, dtype=torch.{dtype})"
+            for name in ("rand", "randn")
+            for dtype in FLOATS[2:]
+        ],
         "torch.randn(5, 4, dtype=torch.complex64)",
         "torch.empty(5000).normal_(0.3, 0.02)",
         "torch.empty(5000).normal_(0, 0.02)",
@@ -55,7 +59,13 @@ test_fills = cases(
         *[
             f"torch.empty(3, 7, dtype=torch.{dtype}).t().{fill}"
             for dtype in FLOATS
-            for fill in ("exponential_(2)", "cauchy_(1, 2)", "log_normal_(0, 0.5)", "geometric_(0.2)", "bernoulli_(0.3)")
+            for fill in (
+                "exponential_(2)",
+                "cauchy_(1, 2)",
+                "log_normal_(0, 0.5)",
+                "geometric_(0.2)",
+                "bernoulli_(0.3)",
+            )
         ],
         "torch.randn(37, dtype=torch.float64)",
         "torch.empty(9, dtype=torch.int32).geometric_(0.1)",
@@ -67,6 +77,8 @@ test_fills = cases(
 )
 
 test_multinomial = cases(
+    "torch.tensor([0.3, 0.3, 0.4]).expand(8, 3).multinomial(1, True)",
+    "torch.bernoulli(data(3).sigmoid().expand(8, 3)), torch.normal(data(3).expand(8, 3))",
     *then_more(
         *[
             f"torch.multinomial(data({shape}).exp(){suffix}, {count}, {replacement})"
@@ -79,7 +91,7 @@ test_multinomial = cases(
         "data(3, 30).exp().half().multinomial(50, True)",
         "torch.ones(0, 3).multinomial(2, True)",
         "torch.ones(27).multinomial(5, True, generator=torch.Generator().manual_seed(2147483647))",
-    )
+    ),
 )
 
 test_rejection_samplers = cases(
@@ -104,7 +116,16 @@ test_rejection_samplers = cases(
 test_history = cases(
     *[
         f"(leaf(3) * 1).{fill}"
-        for fill in ("random_()", "random_(3)", "random_(1, 3)", "exponential_()", "cauchy_()", "log_normal_()", "geometric_(0.5)", "bernoulli_(leaf(3).sigmoid())")
+        for fill in (
+            "random_()",
+            "random_(3)",
+            "random_(1, 3)",
+            "exponential_()",
+            "cauchy_()",
+            "log_normal_()",
+            "geometric_(0.5)",
+            "bernoulli_(leaf(3).sigmoid())",
+        )
     ],
     "torch.normal(leaf(3), leaf(3).exp())",
     "torch.normal(leaf(3))",

@@ -7,15 +7,46 @@ import scipy.special as reference
 import borch
 from support.oracle import cases, errors, refusals
 
-DIFFERENTIABLE = "erf erfc erfcx erfinv gammaln psi i0 i0e i1 i1e entr ndtr ndtri log_ndtr expit".split()
+DIFFERENTIABLE = [
+    "erf",
+    "erfc",
+    "erfcx",
+    "erfinv",
+    "gammaln",
+    "psi",
+    "i0",
+    "i0e",
+    "i1",
+    "i1e",
+    "entr",
+    "ndtr",
+    "ndtri",
+    "log_ndtr",
+    "expit",
+]
 BESSEL = [
-    *[f"{kind}{order}" for kind in ("bessel_j", "bessel_y", "modified_bessel_i", "modified_bessel_k", "scaled_modified_bessel_k") for order in (0, 1)],
+    *[
+        f"{kind}{order}"
+        for kind in (
+            "bessel_j",
+            "bessel_y",
+            "modified_bessel_i",
+            "modified_bessel_k",
+            "scaled_modified_bessel_k",
+        )
+        for order in (0, 1)
+    ],
     "airy_ai",
     "spherical_bessel_j0",
 ]
 POLYNOMIALS = [
     *[f"{shift}chebyshev_polynomial_{letter}" for shift in ("", "shifted_") for letter in "tuvw"],
-    *["hermite_polynomial_h", "hermite_polynomial_he", "laguerre_polynomial_l", "legendre_polynomial_p"],
+    *[
+        "hermite_polynomial_h",
+        "hermite_polynomial_he",
+        "laguerre_polynomial_l",
+        "legendre_polynomial_p",
+    ],
 ]
 EDGES = "torch.tensor([-math.inf, -7.5, -2, -0.5, 0, 1e-9, 0.5, 1, 2, 30, 95, math.inf, math.nan])"
 
@@ -34,11 +65,17 @@ test_gradients = cases(
 )
 test_edges = cases(
     *[f"torch.special.{name}({EDGES})" for name in DIFFERENTIABLE + BESSEL],
-    *[f"x = {EDGES}; torch.special.{name}(x[:, None], x)" for name in ("gammainc", "gammaincc", "xlog1py")],
+    *[
+        f"x = {EDGES}; torch.special.{name}(x[:, None], x)"
+        for name in ("gammainc", "gammaincc", "xlog1py")
+    ],
     f"torch.special.zeta(torch.tensor([[0.5], [1], [2], [2.5], [3]]), {EDGES})",
 )
 test_polynomials = cases(
-    *[f"torch.special.{name}(data(6, 1).double(), torch.tensor([-1, 0, 1, 2.7, 5, 12]))" for name in POLYNOMIALS]
+    *[
+        f"torch.special.{name}(data(6, 1).double(), torch.tensor([-1, 0, 1, 2.7, 5, 12]))"
+        for name in POLYNOMIALS
+    ]
 )
 test_mistakes = errors(
     "torch.special.zeta(2, 3)",
