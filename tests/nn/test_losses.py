@@ -44,6 +44,7 @@ test_labels = cases(
     "F.cross_entropy(leaf(3, 4, dtype=torch.float16), ints(4, 3))",
     "F.cross_entropy(leaf(2, 3) + torch.tensor([0, 0, -math.inf]), torch.tensor([0, -100]))",
     "F.nll_loss(torch.full((2, 2), -math.inf), torch.tensor([-100, -100]), reduction='sum')",
+    "repr(F.cross_entropy(torch.tensor([[99.0, 0]]), torch.tensor([0]), reduction='none'))",
     "x = leaf(3, 4) * 1; loss = F.cross_entropy(x, ints(4, 3)); x.zero_(); loss",
     "F.linear_cross_entropy(leaf(2, 3), leaf(4, 2, 3), ints(4, 2, 2), linear_bias=leaf(4, 2))",
     "m = nn.LinearCrossEntropyLoss(3, 4, bias=True); m, m(leaf(2, 3), ints(4, 2))",

@@ -26,6 +26,7 @@ test_functions = cases(
     "s = data(3), data(3); torch.batch_norm_update_stats(data(4, 3, 2), *s, 0.3), s, s[0]._version",
     "F.group_norm(leaf(2, 4, 3), 2, leaf(4), leaf(4)), F.group_norm(leaf(1, 2, 3), 2, leaf(2))",
     f"F.group_norm(leaf(2, 4, 2, 2){LAST}, 2)",
+    f"F.batch_norm(leaf(2, 3, 4, 2){LAST}[:, :, ::2], None, None, training=True)",
     "torch.native_group_norm(leaf(2, 4, 3), leaf(4), leaf(4), 2, 4, 3, 2, 0.1)",
     "s = data(3), data(3); F.instance_norm(leaf(2, 3, 4), *s, leaf(3), leaf(3)), s",
     "F.instance_norm(leaf(2, 3, 4), data(3), data(3).abs(), use_input_stats=False)",

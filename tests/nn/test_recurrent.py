@@ -3,7 +3,7 @@
 import pytest
 
 import borch
-from support.oracle import cases, errors
+from support.oracle import cases, errors, refusals
 
 # Swaps a layer's parameters for leaves, so that their gradients are compared too.
 ON_LEAVES = """
@@ -30,6 +30,7 @@ test_layers = cases(
             f"on_leaves(nn.LSTM(2, 3, batch_first=True, {DOUBLE}))(leaf(2, 3, 2, {DOUBLE}))",
             "on_leaves(nn.LSTM(2, 3))(leaf(3, 0, 2))",
             "on_leaves(nn.RNN(2, 3))(leaf(3, 2, 2))[0].mul_(2)",
+            "on_leaves(nn.GRU(2, 3, batch_first=True))(leaf(2, 3, 2))[0].mul_(2)",
             "h = leaf(1, 2, 3); on_leaves(nn.LSTM(2, 3))(data(2, 2, 2), (h, h))",
             "on_leaves(nn.RNNCell(2, 3))(leaf(2, 2), leaf(2, 3))",
             "on_leaves(nn.RNNCell(2, 3, False, 'relu'))(leaf(2), leaf(3)) ** 2",
@@ -84,6 +85,7 @@ test_packing = cases(
         )
     ]
 )
+test_refusals = refusals("nn.GRU(2, 3, dtype=torch.cfloat)(data(3, 2).cfloat())")
 test_mistakes = errors(
     "nn.LSTM(2, 3)(data(4, 1, 3))",
     "nn.LSTM(2, 3)(data(2))",

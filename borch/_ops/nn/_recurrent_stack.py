@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from borch._core import dtypes
-from borch._core.errors import mistake
+from borch._core.errors import mistake, unsupported
 from borch._core.public import FUNCTIONS
 from borch._core.tensor import Tensor
 from borch._kernels.recurrent import Steps
@@ -48,6 +48,8 @@ def _check(cell: str, input: Tensor, states: Sequence[Tensor], weights: Weights)
             raise mistake(
                 RuntimeError, message, "dtype.mismatch", dtypes=(tensor.dtype.name, dtype.name)
             )
+    if dtype.is_complex:
+        raise unsupported("A complex recurrent layer", instead="Write the loop with nn.Linear.")
     dtypes.require_kind(dtype, "f", cell)
     features, output, hidden = (each._array.shape[-1] for each in (input, states[0], states[-1]))
     gates = GATE_COUNTS[cell] * hidden
@@ -134,8 +136,8 @@ def run_dense(stack: Stack, input: Tensor, hx: Any, batch_first: bool) -> tuple[
         input = input.transpose(0, 1)
     grad_fn = "MkldnnRnnLayerBackward0" if _uses_onednn(input, states) else "StackBackward0"
     output, *finals = _run_stack(stack, input, states, [input.size(1)] * len(input), grad_fn)
-    if batch_first:
-        output = recorded_as(output.transpose(0, 1), f"TransposeBackward{int(len(states) == 1)}")
+    if batch_first:  # in PyTorch only an LSTM's output is a view
+        output = output.transpose(0, 1) if stack.cell == "lstm" else output.transpose_(0, 1)
     return output, *finals
 
 

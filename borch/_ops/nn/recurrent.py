@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from borch._core.dtypes import INTEGER
 from borch._core.public import FUNCTIONS, checked, function
 from borch._core.tensor import Tensor
 
@@ -65,7 +64,7 @@ def _declare(cell: str, description: str, state: str) -> None:
 
     def layers(*args: Any, **kwargs: Any) -> Any:
         second = args[1] if len(args) > 1 else kwargs.get("batch_sizes")
-        is_packed = isinstance(second, Tensor) and second.dtype.category == INTEGER
+        is_packed = isinstance(second, Tensor) and second.ndim == 1
         return (on_packed if is_packed else on_dense)(*args, **kwargs)
 
     layers.__name__ = layers.__qualname__ = cell

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from borch._core.device import channels_last, channels_last_3d
 from borch._core.dtypes import TO_NUMPY, Array, DType
 from borch._core.primitive import CONSTANT, Primitive, primitive
 from borch._core.shapes import Shape
-from borch._core.strides import copied, has_format
 from borch._core.tensor import Tensor
 from borch._kernels.standardize import affine, group_sums, moments, spread, standardize_backward
+from borch._ops.nn.images import stored_like
 
 
 class Grouping(NamedTuple):
@@ -32,12 +31,8 @@ def by_channel(shape: Shape) -> Shape:
 
 
 def _stored_like(input: Array, values: Array, grouping: Grouping) -> Array:
-    values = values.reshape(input.shape)
-    if grouping.keeps_channels_last and not input.flags.c_contiguous:
-        for memory_format in (channels_last, channels_last_3d):
-            if has_format(input, memory_format):
-                return copied(values, memory_format)
-    return np.asarray(values, order="C")
+    sources = (input,) if grouping.keeps_channels_last else ()
+    return stored_like(values.reshape(input.shape), input.ndim - 2, *sources)
 
 
 def _standardize(
