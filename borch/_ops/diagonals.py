@@ -31,9 +31,13 @@ def _diagonal_of(input: Array, offset: int, plane: Plane) -> Array:
     return restrided(corner, (*corner.shape[:-2], min(corner.shape[-2:])), (*outer, down + across))
 
 
+def _among_zeros(grad: Tensor, input_shape: Shape, offset: int, plane: Plane) -> Tensor:
+    return _embed(grad, input_shape, offset, plane)
+
+
 @view_primitive(
     "DiagonalBackward0",
-    input=lambda grad, input_shape, offset, plane: _embed(grad, input_shape, offset, plane),
+    input=_among_zeros,
 )
 def _diagonal(input: Array, offset: int, plane: Plane) -> Array:
     return _diagonal_of(input, offset, plane)
@@ -96,7 +100,7 @@ def trace(input: Tensor) -> Tensor:
         raise mistake(
             RuntimeError, f"trace: expected a matrix, but got tensor with dim {input.ndim}"
         )
-    dtypes.require_kind(input.dtype, "" if dtypes.is_half(input.dtype) else "ifc", "trace")
+    dtypes.require_kind(input.dtype, "ifc", "trace")
     return diagonal(input).sum()
 
 
@@ -141,7 +145,9 @@ def _declare_triangle(name: str, keeps: np.ufunc, side: str) -> None:
         return keeps(np.arange(columns), np.arange(shift, rows + shift)[:, None])
 
     def kernel(input: Array, diagonal: int) -> Array:
-        return np.where(mask(*input.shape[-2:], diagonal), input, np.zeros((), input.dtype))
+        return np.where(
+            mask(input.shape[-2], input.shape[-1], diagonal), input, np.zeros((), input.dtype)
+        )
 
     step: Primitive = Primitive(
         kernel, f"{name.title()}Backward0", input=lambda grad, diagonal: step(grad, diagonal)

@@ -12,9 +12,10 @@ from borch._core.public import function, named_step, op
 from borch._core.shapes import Ints, wrap_dim, wrap_dims
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
-from borch._ops.conversion import converted
 from borch._ops.joining import cat
 from borch._ops.slicing import sliced
+
+_EVEN_END_WEIGHTS = (-1.5, 2, -0.5), (0.5, -2, 1.5)
 
 
 def _neighbours(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
@@ -66,26 +67,53 @@ def _along(vector: Tensor, dim: int, ndim: int) -> Tensor:
     return vector.reshape(len(vector), *[1] * (ndim - 1 - dim))
 
 
+def _weighted(input: Tensor, dim: int, start: int, count: int, *weights: Any) -> Tensor:
+    """Combine each of `count` elements from `start` with the two that follow it."""
+    first, second, third = (
+        weight * input.narrow(dim, start + shift, count) for shift, weight in enumerate(weights)
+    )
+    return first + second + third
+
+
+def _parabola_weights(before: Tensor, after: Tensor, at: int) -> tuple[Tensor, Tensor, Tensor]:
+    """What gives the slope at point `at` of the parabola through three points with these gaps."""
+    span = before + after
+    tops = (
+        (-(2 * before + after), span, -before),
+        (-after, after - before, before),
+        (after, -span, 2 * after + before),
+    )[at]
+    return tops[0] / (before * span), tops[1] / (before * after), tops[2] / (after * span)
+
+
 def _slope(input: Tensor, spacing: Tensor | Number, dim: int, edge_order: int) -> Tensor:
-    """Differentiate the parabola through each three neighbours, by blending two secants."""
-    lean: Any = 0.5
+    inner = input.size(dim) - 2
+    starts, rises = (0, inner - 1), input.diff(dim=dim)
     if isinstance(spacing, Tensor) and spacing.ndim:
-        spacing = _along(spacing.diff(), dim, input.ndim)
-        before, after = _neighbours(spacing, 0)
-        lean = before / (before + after)
-    secants = input.diff(dim=dim) / spacing
-    earlier, later = _neighbours(secants, dim)
-    first, last = secants.narrow(dim, 0, 1), secants.narrow(dim, -1, 1)
-    if edge_order == 2:
-        first = first - ((later - earlier) * lean).narrow(dim, 0, 1)
-        last = last + ((later - earlier) * (1 - lean)).narrow(dim, -1, 1)
-    return cat([first, earlier * (1 - lean) + later * lean, last], dim)
+        gaps: Any = _along(spacing.diff(), dim, input.ndim)
+        middle = _weighted(input, dim, 0, inner, *_parabola_weights(*_neighbours(gaps, 0), 1))
+        if edge_order == 2:
+            ends = [
+                _weighted(input, dim, i, 1, *_parabola_weights(gaps[i], gaps[i + 1], at))
+                for i, at in zip(starts, (0, 2), strict=True)
+            ]
+    else:
+        gaps = spacing
+        middle = (input.narrow(dim, 2, inner) - input.narrow(dim, 0, inner)) / gaps / 2
+        if edge_order == 2:
+            ends = [
+                _weighted(input, dim, i, 1, *weights) / gaps
+                for i, weights in zip(starts, _EVEN_END_WEIGHTS, strict=True)
+            ]
+    if edge_order == 1:
+        ends = [(rises / gaps).narrow(dim, i, 1) for i in (0, -1)]
+    return cat([ends[0], middle, ends[1]], dim)
 
 
 def _spacings(spacing: Any, dim: Ints | None, count: int) -> Sequence[Tensor | Number]:
     """One spacing for each of the `count` dimensions."""
     if not isinstance(spacing, list | tuple):
-        if not isinstance(spacing, Number | Tensor | None) or getattr(spacing, "ndim", 0):
+        if not isinstance(spacing, Number | Tensor | None) or bool(getattr(spacing, "ndim", False)):
             raise NoOverload
         return [1 if spacing is None else spacing] * count
     if len(spacing) != count and dim is None:
@@ -125,7 +153,7 @@ def gradient(
     return tuple([_slope(input, step, each, edge_order) for step, each in pairs])
 
 
-def _doubled_areas(name: str, y: Tensor, x: Tensor | None, dx: Number | None, dim: int) -> Tensor:
+def _check_samples(name: str, y: Tensor, x: Tensor | None, dx: Number | None) -> None:
     if x is not None and dx is not None:
         raise NoOverload
     if y.dtype is dtypes.bool_ or (x is not None and x.dtype is dtypes.bool_):
@@ -135,9 +163,9 @@ def _doubled_areas(name: str, y: Tensor, x: Tensor | None, dx: Number | None, di
         )
     if isinstance(dx, complex | bool):
         raise mistake(RuntimeError, f"{name}: Currently, we only support dx as a real number.")
-    if x is None:
-        earlier, later = _neighbours(converted(y, dtypes.floating(y.dtype)), dim)
-        return (earlier + later) * (1 if dx is None else dx)
+
+
+def _doubled_areas(name: str, y: Tensor, x: Tensor, dim: int) -> Tensor:
     if x.ndim == 1:
         if len(x) != y.size(dim):
             raise mistake(
@@ -149,8 +177,8 @@ def _doubled_areas(name: str, y: Tensor, x: Tensor | None, dx: Number | None, di
     return (earlier + later) * (right - left)
 
 
-def _halved(total: Tensor, grad_fn: str) -> Tensor:
-    return named_step(lambda: total / 2, grad_fn)()
+_halved = named_step(lambda total: total / 2, "DivBackward1")
+_scaled = named_step(lambda total, dx: total * (1 if dx is None else dx), "MulBackward1")
 
 
 @function(aliases=["trapz"], overloaded=True)
@@ -161,8 +189,10 @@ def trapezoid(
     dim = wrap_dim(dim, y.ndim, scalar_ok=False)
     if not y.size(dim):
         return y.new_zeros(y.shape[:dim] + y.shape[dim + 1 :])
-    total = _doubled_areas("trapezoid", y, x, dx, dim).sum(dim)
-    return _halved(total, "MulBackward1" if x is None else "DivBackward1")
+    _check_samples("trapezoid", y, x, dx)
+    if x is not None:
+        return _halved(_doubled_areas("trapezoid", y, x, dim).sum(dim))
+    return _scaled(y.sum(dim) - (y.select(dim, 0) + y.select(dim, -1)) / 2, dx)
 
 
 @function(overloaded=True)
@@ -171,5 +201,8 @@ def cumulative_trapezoid(
 ) -> Tensor:
     """The running integrals along `dim`, by the rule of `trapezoid`."""
     dim = wrap_dim(dim, y.ndim, scalar_ok=False)
-    totals = _doubled_areas("cumulative_trapezoid", y, x, dx, dim).cumsum(dim)
-    return _halved(totals, "CumsumBackward0" if x is None else "DivBackward1")
+    _check_samples("cumulative_trapezoid", y, x, dx)
+    if x is not None:
+        return _halved(_doubled_areas("cumulative_trapezoid", y, x, dim).cumsum(dim))
+    earlier, later = _neighbours(y, dim)
+    return _scaled((earlier + later) / 2, dx).cumsum(dim)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,13 @@ from borch._core.dtypes import Array
 from borch._core.elementwise import binary
 from borch._core.errors import mistake
 from borch._core.outputs import result_type
-from borch._core.primitive import Primitive, primitive
+from borch._core.primitive import Primitive
 from borch._core.public import op
-from borch._core.shapes import Ints, Shape, wrap_dim
+from borch._core.shapes import Ints, wrap_dim
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
-from borch._kernels.indices import as_index
+from borch._ops.gathering import put_back
 from borch._ops.reductions import (
-    OMITTED,
     Dims,
     Reduction,
     count_along,
@@ -26,6 +26,7 @@ from borch._ops.reductions import (
     reduced_dims,
     with_kept_dims,
 )
+from borch._ops.reshaping import OMITTED
 from borch._ops.selection import where
 
 
@@ -40,12 +41,20 @@ def _pairwise(name: str, kernel: Any, loses: Any, doc: str) -> Any:
     )  # fmt: skip
 
 
-maximum = _pairwise(
-    "maximum", np.maximum, lambda a, b: a < b, "The larger of each pair of elements."
-)
-minimum = _pairwise(
-    "minimum", np.minimum, lambda a, b: a > b, "The smaller of each pair of elements."
-)
+maximum = _pairwise("maximum", np.maximum, operator.lt, "The larger of each pair of elements.")
+minimum = _pairwise("minimum", np.minimum, operator.gt, "The smaller of each pair of elements.")
+
+
+def _pairwise_skipping_nan(name: str, kernel: Any, wins: Any, doc: str) -> None:
+    binary(
+        name, kernel, doc, kinds="bif", forms={"in_place": False},
+        input=lambda grad, input, other: where(wins(input, other) | other.isnan(), grad, 0),
+        other=lambda grad, input, other: where(wins(input, other) | other.isnan(), 0, grad),
+    )  # fmt: skip
+
+
+_pairwise_skipping_nan("fmax", np.fmax, operator.ge, "`maximum`, but a number beats NaN.")
+_pairwise_skipping_nan("fmin", np.fmin, operator.le, "`minimum`, but a number beats NaN.")
 
 
 def check_not_empty(name: str, input: Tensor, dims: Dims | None) -> None:
@@ -85,29 +94,14 @@ def share_among_ties_or_nans(grad: Tensor, input: Tensor, result: Tensor) -> Any
     return where(tied, grad / tied.sum(), 0)
 
 
-@primitive(
-    "ScatterBackward0",
-    values=lambda grad, values_shape, positions, dim: _pick(grad, positions, dim).reshape(
-        values_shape
-    ),
-)
-def scatter_picked(values: Array, positions: Array, shape: Shape, dim: int) -> Array:
-    """Zeros of `shape`, with `values` at the `positions` along `dim` that a reduction picked."""
-    whole = np.zeros(shape or (1,), values.dtype)
-    kept = (*shape[:dim], 1, *shape[dim + 1 :])
-    np.put_along_axis(whole, as_index(positions).reshape(kept), values.reshape(kept), dim)
-    return whole.reshape(shape)
-
-
-@primitive(
-    "GatherBackward0",
-    input=lambda grad, input_shape, positions, dim: scatter_picked(
-        grad, positions, input_shape, dim
-    ),
-)
-def _pick(input: Array, positions: Array, dim: int) -> Any:
-    kept = (*input.shape[:dim], 1, *input.shape[dim + 1 :])
-    return np.take_along_axis(np.atleast_1d(input), as_index(positions).reshape(kept), dim)
+def _check_out_dtype(out: Any, arguments: tuple[Any, ...]) -> None:
+    input = next((each for each in arguments if isinstance(each, Tensor)), None)
+    if isinstance(out, Tensor) and input is not None and out.dtype is not input.dtype:
+        message = (
+            f"Expected the dtype for input and out to match, but got {input.dtype.title} for "
+            f"input's dtype and {out.dtype.title} for out's dtype."
+        )
+        raise mistake(RuntimeError, message)
 
 
 def _declare(name: str, combine: Any, locate: Any, pairwise: Any, adjective: str) -> None:
@@ -129,22 +123,26 @@ def _declare(name: str, combine: Any, locate: Any, pairwise: Any, adjective: str
     located = Primitive(positions)
     with_positions = Primitive(
         both, f"{title}Backward0",
-        input=lambda grad, input_shape, result, dim: scatter_picked(grad, result[1], input_shape, dim),
+        input=put_back,
         saves_outputs=[1],
     )  # fmt: skip
     result = result_type(name, "values", "indices")
 
     def extreme(
         input: Tensor,
-        dim: Tensor | int = OMITTED,
+        dim_or_other: Tensor | int = OMITTED,
         keepdim: bool = False,
         *,
-        other: Tensor | None = None,
+        dim: int = OMITTED,
+        other: Tensor = OMITTED,
     ) -> Any:
-        if other is not None or isinstance(dim, Tensor):
-            if keepdim or (other is not None and dim is not OMITTED):
-                raise NoOverload
-            return pairwise(input, dim if other is None else other)
+        given = [each for each in (dim_or_other, dim, other) if each is not OMITTED]
+        second = given[0] if given else OMITTED
+        if len(given) > 1 or (keepdim and isinstance(second, Tensor)):
+            raise NoOverload
+        if isinstance(second, Tensor):
+            return pairwise(input, second)
+        dim = second
         if is_overall(dim, keepdim):
             check_not_empty(name, input, None)
             dtypes.require_kind(input.dtype, "bif", f"{name}_all")
@@ -171,7 +169,7 @@ def _declare(name: str, combine: Any, locate: Any, pairwise: Any, adjective: str
         f"The index of the first {adjective} element, overall or along `dim`."
     )
     op(name=name, out="exact", overloaded=True)(extreme)
-    op(name=f"a{name}", out="exact")(extreme_values)
+    op(name=f"a{name}", out="exact", check_out=_check_out_dtype)(extreme_values)
     op(name=f"arg{name}", out="exact")(extreme_positions)
 
 

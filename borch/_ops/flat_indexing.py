@@ -15,6 +15,7 @@ from borch._core.public import op
 from borch._core.shapes import Shape, broadcast_shape
 from borch._core.tensor import Tensor
 from borch._kernels.indices import as_index
+from borch._ops._overlap import check_separate
 from borch._ops.gathering import Plan, check_range, updating
 
 
@@ -59,7 +60,7 @@ def _check_flat_index(name: str, input: Tensor, index: Tensor, when_empty: str) 
         raise mistake(IndexError, f"{name}(): {when_empty}")
 
 
-@op(out="exact")
+@op(out="exact", check_out=check_separate)
 def take(input: Tensor, index: Tensor) -> Tensor:
     """Pick elements by their positions in the flattened tensor."""
     _check_flat_index("take", input, index, "tried to take from an empty tensor")
@@ -86,7 +87,7 @@ def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
     return _put, (index, source, accumulate)
 
 
-@op(out="exact", grad_fn="MaskedSelectBackward0")
+@op(out="exact", grad_fn="MaskedSelectBackward0", check_out=check_separate)
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     """A vector of the elements where `mask` is true. The two are broadcast together."""
     if mask.dtype is not dtypes.bool_:

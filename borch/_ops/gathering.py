@@ -18,6 +18,7 @@ from borch._core.shapes import Shape, broadcast_shape, wrap_dim
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
 from borch._kernels.scatter import combine_along, first_outside, key_along
+from borch._ops._overlap import check_separate
 
 Plan = tuple[Update, tuple[Any, ...]]
 
@@ -34,6 +35,7 @@ def updating(**options: Any) -> Callable[[Callable[..., Plan]], Public]:
 
         def in_place(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
             step, arguments = plan(input, *args, **kwargs)
+            check_separate(input, arguments)
             return step.in_place(input, *arguments)
 
         on_copy.__doc__ = plan.__doc__
@@ -110,6 +112,14 @@ def add_along(input: Array, dim: int, index: Array, src: Array) -> None:
     scatter_into(np.add, input, dim, index, src)
 
 
+def put_back(grad: Tensor, input_shape: Shape, dim: int, result: tuple[Any, Tensor]) -> Tensor:
+    """The derivative of an op that picks elements along `dim`, and returns their indices too."""
+    index = result[1]
+    if index.ndim < len(input_shape):
+        grad, index = (each.reshape(with_size(input_shape, 1, dim)) for each in (grad, index))
+    return add_along.in_place(grad.new_zeros(input_shape), dim, index, grad)
+
+
 _underivable = no_derivative("aten::scatter")
 
 
@@ -139,7 +149,7 @@ def _oversized_axis(index: Tensor, tensor: Tensor, but: int | None = None) -> in
     return next((axis for axis, (own, limit) in pairs if own > limit and axis != but), None)
 
 
-@op(out="exact")
+@op(out="exact", check_out=check_separate)
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     """For each element of `index`, pick the element at that position along `dim`."""
     if sparse_grad and input.requires_grad:

@@ -145,4 +145,5 @@ def unravel_index(indices: Tensor, shape: Any) -> tuple[Tensor, ...]:
     if min(sizes, default=0) < 0:
         raise mistake(ValueError, f"'shape' cannot have negative values, but got {sizes}")
     flat = indices.long()
-    return tuple([flat // math.prod(sizes[dim + 1 :]) % size for dim, size in enumerate(sizes)])
+    parts = [flat // math.prod(sizes[dim + 1 :]) % size for dim, size in enumerate(sizes)]
+    return stack(parts, -1).unbind(-1) if parts else ()

@@ -17,6 +17,7 @@ from borch._core.shapes import Shape, wrap_dim
 from borch._core.tensor import Tensor
 from borch._kernels.indices import as_index
 from borch._kernels.scatter import combine_along
+from borch._ops._overlap import apart_from, check_separate
 from borch._ops.gathering import INDEX_DTYPES, Plan, check_range, updating
 
 _OUT_OF_RANGE = "index out of range in self"
@@ -37,7 +38,7 @@ def _index_select(input: Array, dim: int, index: Array) -> Array:
     return input.take(as_index(index.reshape(-1)), dim) if input.ndim else input
 
 
-@op(out="exact")
+@op(out="exact", check_out=check_separate)
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Pick the slices along `dim` at the positions that `index` lists."""
     dim = wrap_dim(dim, input.ndim)
@@ -129,8 +130,10 @@ def _assign_slices(input: Array, dim: int, index: Array, values: Array) -> None:
 def _index_fill(input: Array, dim: int, index: Array, value: Array | Number) -> None:
     input, dtype = np.atleast_1d(input), FROM_NUMPY[input.dtype]
     check_range(index, dim, input.shape[dim], IndexError, negative_ok=True)
-    is_array = isinstance(value, np.ndarray)
-    _assign_slices(input, dim, index, (cast if is_array else dtypes.checked_number)(value, dtype))
+    if isinstance(value, np.ndarray):
+        _assign_slices(input, dim, index, cast(value, dtype))
+    else:
+        _assign_slices(input, dim, index, dtypes.checked_number(value, dtype))
 
 
 def _other_slices(grad: Tensor, dim: int, index: Tensor) -> Tensor:
@@ -165,7 +168,7 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: Tensor | Number) -
         message = "Index has to be a vector/scalar"
         raise mistake(RuntimeError, message, "index.vector", index=index._array.shape)
     step = _fill_tensor if isinstance(value, Tensor) else _fill_number
-    return step, (wrap_dim(dim, input.ndim), index, value)
+    return step, (wrap_dim(dim, input.ndim), index, apart_from(input, value))
 
 
 @update("IndexCopyBackward0", input=_other_slices, source=_source_share)

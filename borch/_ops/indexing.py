@@ -6,138 +6,27 @@ view together. This order is why `x[0, :, [0, 1]]` differs from numpy.
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from borch._core import dtypes
-from borch._core.dtypes import Array, Number
+from borch._core.dtypes import DType, Number
 from borch._core.errors import mistake, type_name, warn
-from borch._core.mutation import update
+from borch._core.mutation import cast
 from borch._core.overrides import dispatch, overriders
 from borch._core.parameter import PLAIN_TYPES
-from borch._core.primitive import primitive
-from borch._core.public import export_methods, note_call, op, special_method
-from borch._core.shapes import Shape, expands_to
+from borch._core.public import note_call, special_method
+from borch._core.state import mode, quiet, transforms
 from borch._core.tensor import Tensor, legacy_type_name, wrap
-from borch._kernels.indices import add_at
+from borch._core.views import tie
 from borch._ops.construction import array_from
+from borch._ops.index_tensors import checked_index, dims_used, indexed, out_of_bounds, put_at
 from borch._ops.reshaping import unsqueezed
 from borch._ops.slicing import alias, selected, sliced
 
 _LONGEST_TUPLE_LIKE_LIST = 31
-
-
-def _key(indices: Sequence[Array | None]) -> tuple[Any, ...]:
-    return tuple([slice(None) if index is None else index for index in indices])
-
-
-def _out_of_bounds(index: int, dim: int, size: int) -> IndexError:
-    message = f"index {index} is out of bounds for dimension {dim} with size {size}"
-    return mistake(IndexError, message, "index.range", index=index, dim=dim, size=size)
-
-
-def _indexed_shape(shape: Shape, indices: Sequence[Array | None]) -> Shape:
-    """Check index arrays against a tensor's shape, and return the shape of what they pick."""
-    dim, shapes, dims, bounded = 0, [], [], []
-    for index in indices:
-        if index is not None and index.dtype == bool:
-            for axis, size in enumerate(index.shape):
-                if size != shape[dim + axis]:
-                    message = (
-                        f"The shape of the mask {list(index.shape)} at index {axis} does not match "
-                        f"the shape of the indexed tensor {list(shape)} at index {dim + axis}"
-                    )
-                    raise mistake(
-                        IndexError,
-                        message,
-                        "index.mask_shape",
-                        mask=index.shape,
-                        shape=shape,
-                        dim=dim,
-                    )
-            shapes += [(int(np.count_nonzero(index)),)] * index.ndim
-            dims += range(dim, dim + index.ndim)
-            dim += index.ndim - 1
-        elif index is not None:
-            bounded.append((len(dims), index, shape[dim]))
-            shapes.append(index.shape)
-            dims.append(dim)
-        dim += 1
-    try:
-        picked = shapes[0] if len(shapes) == 1 else np.broadcast_shapes(*shapes)
-    except ValueError:
-        listed = ", ".join(str(list(each)) for each in shapes)
-        message = (
-            f"shape mismatch: indexing tensors could not be broadcast together with shapes {listed}"
-        )
-        raise mistake(IndexError, message, "index.broadcast", shapes=tuple(shapes)) from None
-    for position, index, size in bounded if 0 not in picked else ():
-        if size == 0:
-            raise mistake(IndexError, "index is out of bounds for dimension with size 0")
-        if index.max() >= size or index.min() < -size:
-            raise _out_of_bounds(
-                int(index[(index >= size) | (index < -size)].flat[0]), position, size
-            )
-    rest = [size for axis, size in enumerate(shape) if axis not in dims]
-    start = dims[0] if dims and dims[-1] - dims[0] == len(dims) - 1 else 0
-    return (*rest[:start], *picked, *rest[start:])
-
-
-def _index_derivative(grad: Tensor, input_shape: Shape, indices: Sequence[Tensor | None]) -> Any:
-    return _index_put.in_place(grad.new_zeros(input_shape), grad, True, *indices)
-
-
-@primitive("IndexBackward0", input=_index_derivative)
-def _index(input: Array, *indices: Array | None) -> Any:
-    try:
-        return input[_key(indices)]
-    except IndexError as error:
-        failure = error
-    _indexed_shape(input.shape, indices)
-    raise failure
-
-
-def _overwritten_derivative(
-    grad: Tensor, accumulate: bool, indices: Sequence[Tensor | None]
-) -> Any:
-    return grad if accumulate else _index_put(grad, grad.new_zeros(()), False, *indices)
-
-
-@update(
-    "IndexPutBackward0",
-    repeats_ok=True,
-    input=_overwritten_derivative,
-    values=lambda grad, indices: _index(grad, *indices),
-)
-def _index_put(input: Array, values: Array, accumulate: bool, *indices: Array | None) -> None:
-    shape = _indexed_shape(input.shape, indices)
-    if not expands_to(values.shape, shape):
-        message = (
-            f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to "
-            f"indexing result of shape {list(shape)}"
-        )
-        raise mistake(RuntimeError, message, "index.value_shape", value=values.shape, target=shape)
-    if 0 in shape:
-        return
-    if accumulate:
-        add_at(input, _key(indices), values)
-    else:
-        input[_key(indices)] = values
-
-
-def _index_tensor(index: Tensor) -> Tensor:
-    if index.dtype is dtypes.uint8:
-        warn(
-            "indexing with dtype torch.uint8 is now deprecated, please use a dtype torch.bool instead."
-        )
-        return index != 0
-    if index.dtype not in (dtypes.int64, dtypes.bool_, dtypes.int32):
-        message = "tensors used as indices must be long, int, byte or bool tensors"
-        raise mistake(IndexError, message, "index.dtype", dtype=index.dtype.name)
-    return index
 
 
 def _is_tuple_like(index: Any) -> bool:
@@ -175,13 +64,7 @@ def _normalised(item: Any) -> Any:
         raise mistake(IndexError, message, "index.type", found=type_name(item))
     if item.ndim == 0 and item.dtype.category <= dtypes.INTEGER:
         return bool(item) if item.dtype in (dtypes.bool_, dtypes.uint8) else item.item()
-    return _index_tensor(item)
-
-
-def _dims_used(item: Any) -> int:
-    if isinstance(item, Tensor):
-        return item.ndim if item.dtype is dtypes.bool_ else 1
-    return type(item) is int or type(item) is slice
+    return checked_index(item)
 
 
 def _checked_slice(item: slice, size: int) -> slice:
@@ -195,15 +78,15 @@ def _apply_basic(tensor: Tensor, index: Any, *, reading: bool) -> tuple[Any, lis
     """Return the view made by the basic items, and the index tensors that remain for it."""
     alone = type(index) is not tuple and not isinstance(index, tuple) and not _is_tuple_like(index)
     items = [_normalised(item) for item in ((index,) if alone else index)]
-    used, ndim = sum(map(_dims_used, items)), tensor._array.ndim
+    used, ndim = sum(map(dims_used, items)), tensor._array.ndim
     if used > ndim:
         message = f"too many indices for tensor of dimension {ndim}"
-        if alone and reading and type(items[0]) is int:
+        if alone and type(items[0]) is int:
             message = (
                 "invalid index of a 0-dim tensor. Use `tensor.item()` in Python or "
                 "`tensor.item<T>()` in C++ to convert a 0-dim tensor to a number"
             )
-        elif alone and reading and type(items[0]) is slice:
+        elif alone and type(items[0]) is slice:
             message = "slice() cannot be applied to a 0-dim tensor."
         raise mistake(IndexError, message, "index.count", count=used, ndim=ndim)
     indices: list[Tensor | None] = []
@@ -212,7 +95,7 @@ def _apply_basic(tensor: Tensor, index: Any, *, reading: bool) -> tuple[Any, lis
         if type(item) is int:
             size = tensor.size(dim)
             if not -size <= item < size:
-                raise _out_of_bounds(item, position, size)
+                raise out_of_bounds(item, position, size)
             tensor = selected(tensor, dim, item)
         elif type(item) is slice:
             size = tensor.size(dim)
@@ -228,8 +111,22 @@ def _apply_basic(tensor: Tensor, index: Any, *, reading: bool) -> tuple[Any, lis
             if type(item) is bool:
                 tensor, item = unsqueezed(tensor, dim), wrap(np.zeros(int(item), np.int64))
             indices += [*[None] * (dim - covered), item]
-            dim = covered = dim + _dims_used(item)
+            dim = covered = dim + dims_used(item)
     return tensor, indices
+
+
+def _unrecorded_view(tensor: Tensor, index: Any) -> Tensor | None:
+    """Apply valid integers and slices in one step, if there is no history to record."""
+    if transforms or (tensor._edge is not None and mode.recording and tensor.requires_grad):
+        return None
+    items = index if type(index) is tuple else (index,)
+    for item in items:
+        if type(item) is not int and (type(item) is not slice or item.step is not None):
+            return None
+    try:
+        return tie(wrap(tensor._array[*items, ...]), tensor)
+    except (IndexError, OverflowError, TypeError):
+        return None
 
 
 def _handlers(self: Tensor, index: Any, *others: Any) -> list[Any]:
@@ -244,10 +141,12 @@ def __getitem__(self: Tensor, index: Any) -> Any:
             return selected(self, 0, index)
     if handlers := _handlers(self, index):
         return dispatch(Tensor.__getitem__, handlers, (self, index), {})
+    if (view := _unrecorded_view(self, index)) is not None:
+        return view
     try:
         view, indices = _apply_basic(self, index, reading=True)
         if indices:
-            return _index(view, *indices)
+            return indexed(view, *indices)
         return alias(self) if view is self else view
     except Exception as error:
         note_call(error, "__getitem__", (("input", self), ("index", index)))
@@ -260,16 +159,22 @@ def _without_leading_ones(value: Tensor) -> Any:
     return value.view(shape[start:]) if start else value
 
 
+def _as_element(number: Number, dtype: DType) -> Tensor:
+    if dtypes.is_half(dtype):  # these overflow to infinity, where others raise
+        return wrap(quiet().run(cast, dtypes.checked_number(number, dtypes.float64), dtype))
+    return wrap(dtypes.checked_number(number, dtype))
+
+
 def _assign(tensor: Tensor, index: Any, value: Tensor | Number) -> None:
     if not isinstance(value, Tensor | int | float | complex | np.integer):
         message = f"can't assign a {type_name(value)} to a {legacy_type_name(tensor)}"
         raise mistake(TypeError, message, "index.value_type", found=type_name(value))
-    view, indices = _apply_basic(tensor, index, reading=False)
     if not isinstance(value, Tensor):
-        number = operator.index(value) if isinstance(value, np.integer) else value
-        value = wrap(dtypes.checked_number(number, tensor.dtype))
+        value = _as_element(value.item() if isinstance(value, np.integer) else value, tensor.dtype)
+    view: Any = None if value.requires_grad else _unrecorded_view(tensor, index)
+    view, indices = _apply_basic(tensor, index, reading=False) if view is None else (view, [])
     if indices:
-        index_put_(view, indices, _without_leading_ones(value))
+        put_at(view, indices, _without_leading_ones(value))
     elif value.shape == view.shape:
         view.copy_(value)
     elif value.ndim == 0:
@@ -293,51 +198,3 @@ def __setitem__(self: Tensor, index: Any, value: Any) -> None:
 @special_method
 def __delitem__(self: Tensor, index: Any) -> None:
     raise mistake(TypeError, "Tensor does not support deleting items")
-
-
-def _put_arguments(
-    input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool
-) -> list[Any]:
-    if not isinstance(indices, tuple | list):
-        raise mistake(
-            TypeError,
-            f"index_put(): argument 'indices' must be tuple of Tensors, not {type_name(indices)}",
-        )
-    checked = [None if index is None else _index_tensor(index) for index in indices]
-    if sum(1 if index is None else _dims_used(index) for index in checked) > input.ndim:
-        raise mistake(
-            IndexError,
-            f"too many indices for tensor of dimension {input.ndim} (got {len(indices)})",
-        )
-    if values.dtype is not input.dtype:
-        by_one_mask = [index.dtype for index in checked if index is not None] == [dtypes.bool_]
-        if accumulate or not by_one_mask or values.numel() != 1:
-            message = (
-                "Index put requires the source and destination dtypes match, got "
-                f"{input.dtype.title} for the destination and {values.dtype.title} for the source."
-            )
-            raise mistake(
-                RuntimeError,
-                message,
-                "dtype.mismatch",
-                dtypes=(input.dtype.name, values.dtype.name),
-            )
-        values = values.to(input.dtype)
-    return [values, accumulate, *checked]
-
-
-def index_put_(
-    input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False
-) -> Tensor:
-    return _index_put.in_place(input, *_put_arguments(input, indices, values, accumulate))
-
-
-@op(in_place=index_put_)
-def index_put(
-    input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False
-) -> Any:
-    """A copy in which `[indices]` is set to `values`, or has them added if `accumulate`."""
-    return _index_put(input, *_put_arguments(input, indices, values, accumulate))
-
-
-export_methods("index_put_")

@@ -17,6 +17,7 @@ from borch._core.public import function
 from borch._core.shapes import Shape, wrap_dim
 from borch._core.strides import format_order, in_order
 from borch._core.tensor import Tensor
+from borch._ops._overlap import check_separate
 from borch._ops.conversion import converted
 
 _SKIPPED = (0,)  # cat ignores a tensor of this shape, whatever the shapes of the others
@@ -67,7 +68,7 @@ def _cat(dim: int, *tensors: Array) -> Array:
     return in_order(joined, format_order(shared, joined.ndim))
 
 
-@function(out="cast", aliases=["concat", "concatenate"])
+@function(out="cast", aliases=["concat", "concatenate"], check_out=check_separate)
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Any:
     """Join tensors along a dimension that they already have."""
     if not tensors:
@@ -100,9 +101,20 @@ def _check_joinable(first: Shape, shape: Shape, dim: int, position: int) -> None
             raise mistake(RuntimeError, message, "cat.sizes", **details)
 
 
-@primitive("StackBackward0", inputs=["tensors"], backward=lambda grad, dim: grad.unbind(dim))
+@primitive(
+    "StackBackward0",
+    inputs=["tensors"],
+    backward=lambda grad, dim: grad.unbind(dim),
+    keep_layout=True,
+)
 def _stack(dim: int, *tensors: Array) -> Array:
-    return np.stack(tensors, dim) if dim or tensors[0].dtype.kind == "V" else np.array(tensors)
+    first = tensors[0]
+    if dim < first.ndim and suggested_format(first) is not contiguous_format:
+        shape = (*first.shape[:dim], len(tensors), *first.shape[dim:])
+        return _cat.kernel(dim, *tensors).reshape(shape)
+    if dim or first.dtype.kind == "V":
+        return np.ascontiguousarray(np.stack(tensors, dim))
+    return np.array(tensors, order="C")
 
 
 @function(out="cast")

@@ -20,9 +20,14 @@ from borch._core.tensor import Tensor
 from borch._kernels.indices import as_index
 from borch._ops.gathering import with_size
 from borch._ops.joining import cat
+from borch._ops.reshaping import OMITTED, reshaped_result
 
 
-@primitive("FlipBackward0", input=lambda grad, dims: _flip(grad, dims), keep_layout=True)
+def _flip_back(grad: Tensor, dims: tuple[int, ...]) -> Tensor:
+    return _flip(grad, dims)
+
+
+@primitive("FlipBackward0", input=_flip_back, keep_layout=True)
 def _flip(input: Array, dims: tuple[int, ...]) -> Array:
     return follow_layout(np.flip(input, dims), (input,), copy=True) if input.ndim else input
 
@@ -78,13 +83,13 @@ def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
 
 
 @op(grad_fn="RollBackward0")
-def roll(input: Tensor, shifts: Ints, dims: Ints = ()) -> Tensor:
+def roll(input: Tensor, shifts: Ints, dims: Ints | None = None) -> Tensor:
     """Shift along `dims`, or as one flat sequence. What leaves at one end returns at the other."""
-    shifts, dims = ((each,) if isinstance(each, int) else each for each in (shifts, dims))
+    shifts, dims = ((each,) if isinstance(each, int) else each or () for each in (shifts, dims))
     if not shifts:
         raise mistake(RuntimeError, "`shifts` required")
     if not dims and len(shifts) == 1:
-        return roll(input.reshape(input.numel()), shifts, 0).view(input.shape)
+        return reshaped_result(roll(input.reshape(input.numel()), shifts, 0), input.shape)
     if len(shifts) != len(dims):
         message = f"shifts and dimensions must align. shifts: {len(shifts)}, dims:{len(dims)}"
         raise mistake(RuntimeError, message)
@@ -169,8 +174,8 @@ def _repeat_each(input: Tensor, count: int, dim: int, output_size: int | None) -
 
 @op(overloaded=True)
 def repeat_interleave(
-    input: Tensor,
-    repeats: Tensor | int | None = None,
+    input: Tensor = OMITTED,
+    repeats: Tensor | int = OMITTED,
     dim: int | None = None,
     *,
     output_size: int | None = None,
@@ -179,10 +184,11 @@ def repeat_interleave(
 
     Given only counts, repeat the numbers 0, 1, 2, ... that often.
     """
-    if repeats is None:
-        if dim is not None:
+    if input is OMITTED or repeats is OMITTED:
+        counts = repeats if input is OMITTED else input
+        if dim is not None or not isinstance(counts, Tensor):
             raise NoOverload
-        return _repeated_positions(input, output_size)
+        return _repeated_positions(counts, output_size)
     if dim is None:
         input, dim = input.flatten(), 0
     dim = wrap_dim(dim, input.ndim, scalar_ok=False)

@@ -17,11 +17,9 @@ from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
 from borch._kernels.sums import total
 from borch._ops.conversion import converted
-from borch._ops.reshaping import expanded, reshaped
+from borch._ops.reshaping import OMITTED, expanded, reshaped
 
 Dims = tuple[int, ...]
-
-OMITTED: Any = ...  # the default of a `dim` for which PyTorch tells None from no argument
 
 
 class Reduction(Primitive):
@@ -110,11 +108,9 @@ def sum_to_size(input: Tensor, *sizes: Ints, size: Ints | None = None) -> Any:
             RuntimeError,
             f"size {{{list(shape)}}} is not expandable to size {{{list(input.shape)}}}.",
         )
-    return (
-        input
-        if shape == input.shape
-        else converted(input, accumulation_dtype(input, None))._sum_to(shape)
-    )
+    if shape and shape == input.shape:
+        return input
+    return converted(input, accumulation_dtype(input, None))._sum_to(shape)
 
 
 def _mean(input: Array, dims: Dims, keepdim: bool) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 from borch._core import dtypes
 from borch._core.dtypes import Array, DType
-from borch._core.errors import mistake, warn
+from borch._core.errors import mistake, type_name, warn
 from borch._core.mutation import restructure
 from borch._core.primitive import Primitive
 from borch._core.public import Public, attribute, function, method, op
@@ -17,6 +17,8 @@ from borch._core.state import mode, transforms
 from borch._core.strides import restrided, strides_of, view_strides
 from borch._core.tensor import Tensor, edge_of, legacy_type_name, wrap
 from borch._core.views import ViewPrimitive, view_primitive
+
+OMITTED: Any = ...  # the default of an argument for which PyTorch tells None from nothing
 
 
 def _viewed(input: Array, shape: Shape) -> Array:
@@ -47,7 +49,7 @@ _unsafe_view = Primitive(_viewed, "UnsafeViewBackward0", input=_shape_back)
 def reshaped_result(fresh: Tensor, shape: Shape) -> Tensor:
     """Reshape a contiguous tensor that nobody else holds. The result does not count as a view."""
     if transforms:
-        return _view(fresh, shape)  # type: ignore[no-any-return]
+        return _view(fresh, shape)
     result = wrap(fresh._array.reshape(shape))
     if mode.recording and edge_of(fresh) is not None:
         _unsafe_view.record((fresh, shape), result)
@@ -114,13 +116,23 @@ def _reinterpret(input: Array, dtype: DType) -> Array:
 
 
 @method()
-def view(
-    input: Tensor, *shape: Ints | DType, size: Ints | None = None, dtype: DType | None = None
-) -> Any:
+def view(input: Tensor, *shape: Any, size: Ints | None = None, dtype: DType | None = None) -> Any:
     """See the same memory in another shape, or its bytes as another dtype. Never copies."""
-    if dtype is not None or (len(shape) == 1 and isinstance(shape[0], DType)):
-        return _reinterpret(input.detach(), dtype or shape[0])
-    return _view(input, infer_shape(unpack_ints("view", "size", shape, size), input._array.shape))
+    if len(shape) == 1 and isinstance(only := shape[0], DType | type):
+        dtype = only if isinstance(only, DType) else dtypes.PYTHON_TYPES.get(only)
+    if isinstance(dtype, DType):
+        return _reinterpret(input.detach(), dtype)
+    try:
+        sizes = unpack_ints("view", "size", shape, size)
+    except TypeError as error:
+        if "failed to unpack" not in str(error):  # only a good first size settles the overload
+            got = ", ".join(map(type_name, shape))
+            error.args = (
+                f"view() received an invalid combination of arguments - got ({got}), "
+                "but expected one of:\n * (dtype)\n * (size)",
+            )
+        raise
+    return _view(input, infer_shape(sizes, input._array.shape))
 
 
 @function()
@@ -163,7 +175,11 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Any:
     return reshaped(input, (*shape[:start], math.prod(shape[start : end + 1]), *shape[end + 1 :]))
 
 
-@view_primitive("PermuteBackward0", input=lambda grad, dims: _permute(grad, inverse_order(dims)))
+def _permute_back(grad: Tensor, dims: tuple[int, ...]) -> Tensor:
+    return _permute(grad, inverse_order(dims))
+
+
+@view_primitive("PermuteBackward0", input=_permute_back)
 def _permute(input: Array, dims: tuple[int, ...]) -> Array:
     return input.transpose(dims)
 
@@ -200,9 +216,11 @@ def _restructuring(grad_fn: str, name: str) -> Public:
     )
 
 
-@view_primitive(
-    "TransposeBackward0", input=lambda grad, first, second: _transpose(grad, first, second)
-)
+def _swap_back(grad: Tensor, first: int, second: int) -> Tensor:
+    return _transpose(grad, first, second)
+
+
+@view_primitive("TransposeBackward0", input=_swap_back)
 def _transpose(input: Array, first: int, second: int) -> Array:
     return input.swapaxes(first, second) if input.ndim else input[...]
 
@@ -213,7 +231,11 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Any:
     return _transpose(input, wrap_dim(dim0, input.ndim), wrap_dim(dim1, input.ndim))
 
 
-@view_primitive("TBackward0", input=lambda grad: transposed(grad))
+def _transpose_back(grad: Tensor) -> Tensor:
+    return transposed(grad)
+
+
+@view_primitive("TBackward0", input=_transpose_back)
 def transposed(input: Array) -> Array:
     return input.T
 
@@ -253,7 +275,13 @@ def _matrix_transpose(input: Tensor) -> Any:
             RuntimeError,
             "tensor.mT is only supported on matrices or batches of matrices. Got 1-D tensor.",
         )
-    return _transpose(input, input.ndim - 2, input.ndim - 1) if input.ndim else input
+    if not input.ndim:
+        warn(
+            "Tensor.mT is deprecated on 0-D tensors. This function is the identity in these cases.",
+            once=True,
+        )
+        return input
+    return _transpose(input, input.ndim - 2, input.ndim - 1)
 
 
 def _squeezed(input: Array, dims: tuple[int, ...]) -> Array:
@@ -269,13 +297,13 @@ def _squeeze_in_place(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
 
 
 @op(in_place=_squeeze_in_place, overloaded=True)
-def squeeze(input: Tensor, dim: Ints | None = None, *more: int) -> Any:
+def squeeze(input: Tensor, dim: Ints = OMITTED, *more: int) -> Any:
     """View without the dimensions of size 1: all of them, or those among `dim`."""
     shape = input._array.shape
     if more:
         dim = unpack_ints("squeeze", "dim", (dim, *more))
-    dims = range(len(shape)) if dim is None else wrap_dims(dim, len(shape))
-    step = _SQUEEZES[0 if dim is None else 1 if isinstance(dim, int) else 2]
+    dims = range(len(shape)) if dim is OMITTED else wrap_dims(dim, len(shape))
+    step = _SQUEEZES[0 if dim is OMITTED else 1 if isinstance(dim, int) else 2]
     return step(input, tuple([each for each in dims if shape and shape[each] == 1]))
 
 

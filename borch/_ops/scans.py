@@ -18,14 +18,15 @@ from borch._core.tensor import Tensor
 from borch._ops.conversion import converted
 from borch._ops.joining import cat
 from borch._ops.reductions import (
-    OMITTED,
     Dims,
     Reduction,
     accumulation_dtype,
+    count_along,
     is_overall,
     reduced_dims,
     with_kept_dims,
 )
+from borch._ops.reshaping import OMITTED
 from borch._ops.sorting import picker
 
 _WORKING = {"f": np.float64, "V": np.float64, "c": np.complex128}
@@ -73,12 +74,21 @@ def _cumprod_derivative(grad: Tensor, input: Tensor, dim: int, result: Tensor) -
 
 
 def _logcumsumexp_derivative(grad: Tensor, input: Tensor, dim: int, result: Tensor) -> Tensor:
-    if _is_trivial(input, dim):
-        return grad
-    return (input - result).exp() * _discounted(grad, (-result.diff(dim=dim)).exp(), dim)
+    """Sum the later gradients as logarithms, which takes one pass for each sign."""
+
+    def share(signed: Tensor) -> Tensor:
+        is_other = signed <= 0
+        logs = (signed.masked_fill(is_other, 1).log() - result).masked_fill(is_other, -np.inf)
+        return (_logcumsumexp(logs.flip(dim), dim).flip(dim) + input).exp()
+
+    return grad if _is_trivial(input, dim) else share(grad) - share(-grad)
 
 
-_cumsum = _scan(np.add, "CumsumBackward0", lambda grad, dim: _cumsum(grad.flip(dim), dim).flip(dim))
+def _cumsum_derivative(grad: Tensor, dim: int) -> Tensor:
+    return _cumsum(grad.flip(dim), dim).flip(dim)
+
+
+_cumsum = _scan(np.add, "CumsumBackward0", _cumsum_derivative)
 _cumprod = _scan(np.multiply, "CumprodBackward0", _cumprod_derivative)
 _logcumsumexp = _scan(np.logaddexp, "LogcumsumexpBackward0", _logcumsumexp_derivative)
 
@@ -135,16 +145,18 @@ _declare_running_extreme("cummin", np.minimum, "smallest")
 
 
 def _product(input: Array, dims: Dims, keepdim: bool) -> Any:
-    return np.multiply.reduce(input, dims, input.dtype, keepdims=keepdim)
+    return input.prod(dims, input.dtype, keepdims=True).squeeze(() if keepdim else dims)
 
 
 def _product_derivative(grad: Tensor, input: Tensor, dims: Dims) -> Tensor:
-    factors, dim = (input, dims[0]) if len(dims) == 1 else (input.reshape(input.numel()), 0)
-    grad = with_kept_dims(grad, input.shape, dims)
-    if _is_trivial(factors, dim):
+    """Multiply the factors before each with those after it, which needs no division by zero."""
+    grad, front = with_kept_dims(grad, input.shape, dims), tuple(range(len(dims)))
+    if count_along(input.shape, dims) < 2:
         return grad.expand(input.shape)
-    before, after = (_shifted(_cumprod(each, dim), dim) for each in (factors, factors.flip(dim)))
-    return grad * conj(before * after.flip(dim)).reshape(input.shape)
+    moved = input.movedim(dims, front)
+    factors = moved.flatten(0, len(dims) - 1)
+    before, after = (_shifted(_cumprod(each, 0), 0) for each in (factors, factors.flip(0)))
+    return grad * conj(before * after.flip(0)).reshape(moved.shape).movedim(front, dims)
 
 
 _prod_all, _prod_along = (

@@ -126,7 +126,8 @@ def bucketize(
 
 @primitive(widen=True)
 def _isin(elements: Array | Number, candidates: Array | Number, invert: bool) -> Array:
-    return np.isin(*_in_common_dtype(elements, candidates), invert=invert)
+    elements, candidates = _in_common_dtype(elements, candidates)
+    return np.isin(elements, candidates, invert=invert)
 
 
 @function(out="exact", overloaded=True)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from borch._core.dtypes import Array
+from borch._core.dtypes import INTEGER, Array
 from borch._core.errors import mistake
 from borch._core.primitive import primitive
 from borch._core.public import function, method, op
-from borch._core.shapes import Ints, Shape, wrap_dim
+from borch._core.shapes import Shape, wrap_dim
 from borch._core.tensor import Tensor
 from borch._core.views import ViewPrimitive, view_primitive
 from borch._ops.joining import cat, stack
@@ -28,7 +28,7 @@ def alias(input: Array) -> Array:
 
 def _part(input: Array, dim: int, index: int | slice) -> Array:
     key: Any = (_ALL,) * dim + (index, ...)
-    return input[key]  # type: ignore[no-any-return]
+    return input[key]
 
 
 @primitive(
@@ -45,8 +45,8 @@ def _part_derivative(grad: Tensor, input_shape: Shape, dim: int, index: int | sl
     return _among_zeros(grad, input_shape, dim, index)
 
 
-selected = ViewPrimitive(_part, "SelectBackward0", input=_part_derivative)
-sliced = ViewPrimitive(_part, "SliceBackward0", input=_part_derivative)
+selected: ViewPrimitive = ViewPrimitive(_part, "SelectBackward0", input=_part_derivative)
+sliced: ViewPrimitive = ViewPrimitive(_part, "SliceBackward0", input=_part_derivative)
 
 
 @op()
@@ -62,9 +62,13 @@ def select(input: Tensor, dim: int, index: int) -> Any:
     return selected(input, dim, index)
 
 
-@op()
-def narrow(input: Tensor, dim: int, start: int, length: int) -> Any:
+@op(overloaded=True)
+def narrow(input: Tensor, dim: int, start: Tensor | int, length: int) -> Any:
     """View `length` positions along `dim`, from `start`."""
+    if isinstance(start, Tensor):
+        if start.ndim or start.dtype.category != INTEGER:
+            raise mistake(RuntimeError, "start must be an 0-dim integral Tensor.")
+        start = int(start)
     if not input.ndim:
         raise mistake(RuntimeError, "narrow() cannot be applied to a 0-dim tensor.")
     if length < 0:
@@ -140,8 +144,10 @@ def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) ->
 
 
 @method(name="split")
-def _split_method(input: Tensor, split_size: Ints, dim: int = 0) -> Any:
+def _split_method(input: Tensor, split_size: Any, dim: int = 0) -> Any:
     """Views of consecutive pieces, of one size or of the listed sizes."""
+    if isinstance(split_size, Tensor) and split_size.numel() == 1:
+        split_size = int(split_size)
     if not isinstance(split_size, int):
         return split_with_sizes(input, split_size, dim)
     dim, size = _split_dim("split", input, dim)
@@ -160,7 +166,7 @@ def _split_method(input: Tensor, split_size: Ints, dim: int = 0) -> Any:
 
 
 @function()
-def split(tensor: Tensor, split_size_or_sections: Ints, dim: int = 0) -> Any:
+def split(tensor: Tensor, split_size_or_sections: Any, dim: int = 0) -> Any:
     """Views of consecutive pieces, of one size or of the listed sizes."""
     return _split_method(tensor, split_size_or_sections, dim)
 

@@ -15,13 +15,15 @@ from borch._core.errors import mistake
 from borch._core.outputs import result_type
 from borch._core.primitive import Primitive
 from borch._core.public import op
-from borch._core.shapes import Shape, wrap_dim
+from borch._core.shapes import wrap_dim
 from borch._core.strides import follow_layout
 from borch._core.tensor import Tensor
 from borch._kernels import ordering
+from borch._ops._overlap import check_separate
 from borch._ops.extremes import check_not_empty, share_among_ties_or_nans
-from borch._ops.gathering import add_along, with_size
-from borch._ops.reductions import OMITTED, is_overall, reduced_dims
+from borch._ops.gathering import put_back
+from borch._ops.reductions import is_overall, reduced_dims
+from borch._ops.reshaping import OMITTED
 
 # Maps the rows of a matrix to the columns that are picked from each.
 Locate = Callable[[Array], Array]
@@ -45,18 +47,11 @@ def _sorted(input: Array, dim: int, keepdim: bool, locate: Locate) -> list[Array
     return [follow_layout(each, (input,)) for each in _picked(input, dim, keepdim, locate)]
 
 
-def _put_back(grad: Tensor, input_shape: Shape, dim: int, result: tuple[Any, Tensor]) -> Tensor:
-    index = result[1]
-    if index.ndim < len(input_shape):
-        grad, index = (each.reshape(with_size(input_shape, 1, dim)) for each in (grad, index))
-    return add_along.in_place(grad.new_zeros(input_shape), dim, index, grad)
-
-
 def picker(name: str, grad_fn: str = "") -> Callable[[Tensor, int, bool, Locate], Any]:
     """An op's step that returns the located elements along a dimension, with their indices."""
     step = Primitive(
         _sorted if name == "sort" else _picked, grad_fn or f"{name.title()}Backward0",
-        input=_put_back, saves_outputs=[1], keep_layout=name == "sort",
+        input=put_back, saves_outputs=[1], keep_layout=name == "sort",
     )  # fmt: skip
     result = result_type(name, "values", "indices")
     return lambda input, dim, keepdim, locate: result(
@@ -108,7 +103,8 @@ def _length(input: Tensor, dim: int) -> int:
 @op(out="exact")
 def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
     """The `k` largest elements along `dim`, or the smallest, with their indices."""
-    if not 0 <= k <= (size := _length(input, dim)):
+    size = _length(input, dim)
+    if not 0 <= k <= size:
         raise mistake(
             RuntimeError, "selected index k out of range", "topk.range", k=k, dim=dim, size=size
         )
@@ -121,11 +117,12 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
     return _topk(input, dim, True, lambda rows: ordering.top_columns(rows, count, largest, sorted))
 
 
-@op(out="exact")
+@op(out="exact", check_out=check_separate)
 def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Any:
     """The `k`-th smallest element along `dim`, counting from 1, with its index."""
     check_not_empty("kthvalue", input, reduced_dims(dim, input.ndim))
-    if not 1 <= k <= (size := _length(input, dim)):
+    size = _length(input, dim)
+    if not 1 <= k <= size:
         message = (
             f"kthvalue(): selected number k out of range for dimension {wrap_dim(dim, input.ndim)}"
         )
@@ -149,7 +146,7 @@ def _declare_median(name: str, skip_nan: bool, doc: str) -> None:
         if not numbers.size or (not skip_nan and numbers.size < input.size):
             return np.array(np.nan).astype(input.dtype)
         rank = (numbers.size - 1) // 2
-        return numbers[ordering.sort_keys(numbers).argpartition(rank)[rank]]
+        return np.partition(ordering.sort_keys(numbers), rank)[rank].astype(input.dtype)
 
     overall = Primitive(middle, f"{name.title()}Backward0", input=share_among_ties_or_nans)
     along = picker(name, f"{name.title()}Backward1")

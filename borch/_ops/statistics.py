@@ -15,6 +15,7 @@ from borch._core.public import function, op
 from borch._core.shapes import Ints, wrap_dim
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
+from borch._kernels.sums import total
 from borch._ops.reductions import Dims, Reduction, count_along, reduced_dims, with_kept_dims
 
 _INTERPOLATIONS = ("linear", "lower", "higher", "midpoint", "nearest")
@@ -27,9 +28,9 @@ def _variance(input: Array, dims: Dims, keepdim: bool, correction: float, root: 
     first = input[(*[slice(1 if dim in dims else None) for dim in range(input.ndim)], ...)]
     deviations = input.astype(np.complex128 if is_complex else np.float64)
     deviations -= first.astype(deviations.dtype)
-    deviations -= np.add.reduce(deviations, dims, keepdims=True) / count
-    squares = np.square(np.abs(deviations) if is_complex else deviations)
-    variance = np.add.reduce(squares, dims, keepdims=keepdim) / max(count - correction, 0)
+    deviations -= total(deviations, dims, True) / count
+    squares = np.abs(deviations) ** 2 if is_complex else np.square(deviations, out=deviations)
+    variance = total(squares, dims, keepdim) / max(count - correction, 0)
     if not count:
         variance = variance * np.nan
     return (np.sqrt(variance) if root else variance).astype(input.real.dtype)
@@ -146,17 +147,17 @@ def cov(
         if given is not None:
             _check_weights(name, given, category, count)
             weights = weights * given
-    total = weights.sum()
+    mass = weights.sum()
     if fweights is not None or aweights is not None:
-        _reject_if(total == 0, "cov(): weights sum to zero, can't be normalized")
-    lost: Any = correction if aweights is None else correction * (weights * aweights).sum() / total
-    freedom = (total - lost).clamp(min=0)
+        _reject_if(mass == 0, "cov(): weights sum to zero, can't be normalized")
+    lost: Any = correction if aweights is None else correction * (weights * aweights).sum() / mass
+    freedom = (mass - lost).clamp(min=0)
     if not freedom:
         warn(
             "cov(): degrees of freedom is <= 0. Correction should be strictly less than the "
             "number of observations."
         )
-    centred = rows - (rows * weights).sum(1, keepdim=True) / total
+    centred = rows - (rows * weights).sum(1, keepdim=True) / mass
     return (centred.mm((centred * weights).t().conj()) / freedom).squeeze()
 
 

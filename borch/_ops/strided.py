@@ -11,14 +11,15 @@ import numpy as np
 from borch._core import outputs
 from borch._core.device import MemoryFormat, contiguous_format, preserve_format
 from borch._core.dtypes import Array
-from borch._core.errors import mistake, warn
+from borch._core.errors import mistake, unsupported, warn
 from borch._core.mutation import check_writable, mark_written, restructure
+from borch._core.primitive import Primitive
 from borch._core.public import export_methods, method, op
 from borch._core.shapes import Ints, Shape, check_new_shape, unpack_ints, wrap_dim
 from borch._core.strides import extent, format_order, restrided, strides_of
 from borch._core.tensor import Tensor, memory_of
 from borch._core.views import view_primitive
-from borch._core.windows import Geometry, Window, scatter_window, write_window
+from borch._core.windows import Geometry, Window, read_window, scatter_window, write_window
 from borch._ops.conversion import converted
 from borch._ops.joining import suggested_format
 from borch._ops.reshaping import inverse_order
@@ -72,6 +73,22 @@ def as_strided(
     return _as_strided(input, region, Window.between(input._array, region))
 
 
+def _refuse_gradient(grad: Tensor) -> Tensor:
+    raise unsupported(
+        "The gradient of as_strided_scatter with respect to its input",
+        "PyTorch's is not the true one.",
+        "Clone the input, and copy into its as_strided view.",
+    )
+
+
+_overwritten = Primitive(
+    write_window.kernel,
+    "AsStridedScatterBackward0",
+    base=_refuse_gradient,
+    values=lambda grad, window: read_window(grad, window),
+)
+
+
 @op()
 def as_strided_scatter(
     input: Tensor,
@@ -83,7 +100,7 @@ def as_strided_scatter(
     """A copy in which the part that `as_strided` would view is replaced by `src`."""
     region = _region(input, size, stride, storage_offset)
     check_fills(src, region.shape)
-    return write_window(input, converted(src, input.dtype), Window.between(input._array, region))
+    return _overwritten(input, converted(src, input.dtype), Window.between(input._array, region))
 
 
 def check_fills(src: Tensor, shape: Shape) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from borch._core import dtypes
 from borch._core.dtypes import Array
 from borch._core.errors import mistake
-from borch._core.primitive import Primitive
+from borch._core.primitive import Primitive, no_formula
 from borch._core.public import op
 from borch._core.shapes import wrap_dim
 from borch._core.tensor import Tensor
@@ -27,11 +27,7 @@ def _distinct(input: Array, dim: int | None, consecutive: bool) -> tuple[Array, 
 
 
 def _step(grad_fn: str, name: str) -> Primitive:
-    def fail(grad: Tensor) -> Tensor:
-        message = f"the derivative for '{name}' is not implemented."
-        raise mistake(NotImplementedError, message, "autograd.no_derivative", op="unique")
-
-    return Primitive(_distinct, grad_fn, input=fail, keep_layout=True)
+    return Primitive(_distinct, grad_fn, input=no_formula(name), keep_layout=True)
 
 
 _STEPS = {  # by whether the op is along a dimension, and whether it is consecutive

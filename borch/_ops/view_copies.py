@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from borch._core.device import contiguous_format
+from borch._core.dtypes import Array
 from borch._core.errors import mistake
+from borch._core.primitive import no_derivative, primitive
 from borch._core.public import Public, function, op
 from borch._core.shapes import wrap_dim
 from borch._core.tensor import Tensor, edge_of, node_of
 from borch._ops import complex_parts
-from borch._ops.slicing import alias, sliced
+from borch._ops.diagonals import diagonal
+from borch._ops.slicing import alias, select, sliced
 from borch._ops.strided import check_fills
 
 
@@ -44,15 +47,31 @@ def _slice(
     return sliced(input, wrap_dim(dim, input.ndim), slice(start, end, step))
 
 
+def _view_of_any_layout(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    return input.contiguous().view(*args, **kwargs)
+
+
 for _name in (
-    "as_strided", "detach", "diagonal", "expand", "permute", "select", "split", "split_with_sizes",
-    "squeeze", "t", "transpose", "unbind", "unfold", "unsqueeze", "view",
+    "as_strided", "diagonal", "expand", "permute", "select", "split", "split_with_sizes",
+    "squeeze", "t", "transpose", "unbind", "unfold", "unsqueeze",
 ):  # fmt: skip
     _copying(getattr(Tensor, _name))
 _copying(alias, "alias")
+_copying(_view_of_any_layout, "view")
 _copying(_slice)
 _copying(complex_parts.view_as_real)
 _copying(complex_parts.view_as_complex)
+
+
+@primitive("NotImplemented", input=no_derivative("aten::detach_copy"))
+def _detach_copy(input: Array) -> Array:
+    return input.copy()
+
+
+@function(out="exact")
+def detach_copy(input: Tensor) -> Tensor:
+    """A contiguous copy, through which `backward` cannot pass."""
+    return _detach_copy(input)
 
 
 @op(out="exact", grad_fn="NarrowCopyBackward0")
@@ -63,6 +82,9 @@ def narrow_copy(input: Tensor, dim: int, start: int, length: int) -> Tensor:
             "Expected dim < static_cast<int64_t>(self_sizes.size()) to be true, but got false."
         )
         raise mistake(RuntimeError, message, "dim.range", dim=dim, ndim=input.ndim)
+    if length < 0 < input.ndim:
+        message = f"start ({start}) + length ({length}) exceeds dimension size ({input.size(dim)})."
+        raise mistake(RuntimeError, message)
     return _copied(input.narrow(dim, start, length))
 
 
@@ -77,7 +99,7 @@ def _with_part(input: Tensor, src: Tensor, view_op: Public, *args: Any) -> Tenso
 @op(grad_fn="SelectScatterBackward0")
 def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
     """A copy in which one position along `dim` is replaced by `src`."""
-    return _with_part(input, src, Tensor.select, dim, index)
+    return _with_part(input, src, select, dim, index)
 
 
 @op(out="exact", grad_fn="SliceScatterBackward0")
@@ -98,7 +120,7 @@ def diagonal_scatter(
     input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1
 ) -> Tensor:
     """A copy in which a diagonal is replaced by `src`."""
-    return _with_part(input, src, Tensor.diagonal, offset, dim1, dim2)
+    return _with_part(input, src, diagonal, offset, dim1, dim2)
 
 
 def _untied(pieces: Sequence[Tensor]) -> tuple[Tensor, ...]:
