@@ -18,6 +18,9 @@ test_parameter_containers = cases(
 test_mistakes = errors(
     "nn.Sequential([nn.ReLU()])",
     "nn.Sequential(nn.ReLU)",
+    "nn.Sequential(F.relu)",
+    "nn.Sequential(F.gelu)",
+    "nn.Sequential(torch.tanh)",
     "nn.Sequential(nn.ReLU())[3]",
     "nn.Sequential(nn.ReLU())['a']",
     "nn.ModuleList(nn.ReLU())",

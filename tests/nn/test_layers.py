@@ -48,6 +48,8 @@ test_mistakes = errors(
     "F.one_hot(torch.tensor([3]), 3)",
     "F.one_hot(torch.tensor([-1]))",
     "nn.Dropout(50)",
+    "nn.Dropout(None)",
+    "nn.Embedding(3, 2)(data(2) > 0)",
     "F.dropout(ints(3, 4))",
     "F.dropout1d(data(3))",
     "nn.Unflatten(1, 4)",

@@ -16,7 +16,7 @@ _SELU_FLOOR = -1.7580993408473766
 
 
 def check_probability(p: float, kind: type[Exception] = RuntimeError) -> None:
-    if not 0 <= p <= 1:
+    if p < 0 or p > 1:
         shown = f"{p:g}" if kind is RuntimeError else p
         message = f"dropout probability has to be between 0 and 1, but got {shown}"
         raise mistake(kind, message, "dropout.probability", p=float(p))

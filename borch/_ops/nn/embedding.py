@@ -20,9 +20,10 @@ from borch._kernels.indices import add_at, as_index
 
 def check_index_type(indices: Tensor, op: str, place: str = "#1 'indices'") -> None:
     if indices.dtype not in (dtypes.int64, dtypes.int32):
+        found = "CPUBoolType" if indices.dtype is dtypes.bool_ else legacy_type_name(indices)
         message = (
             f"Expected tensor for argument {place} to have one of the following scalar types: "
-            f"Long, Int; but got {legacy_type_name(indices)} instead (while checking arguments for {op})"
+            f"Long, Int; but got {found} instead (while checking arguments for {op})"
         )
         raise mistake(RuntimeError, message, "embedding.dtype", dtype=indices.dtype.name)
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
+from types import FunctionType
 from typing import Any
 
+from borch._core.absent import public_name
 from borch._core.errors import mistake
 from borch._core.hooks import HookTable
 from borch._core.parameter import Parameter
@@ -18,6 +20,15 @@ REGISTRATION_HOOKS: dict[str, HookTable] = {
 }
 
 
+def _torch_home(module: str, value: object) -> str:
+    """Where PyTorch defines what we define in `module`. Its ops belong to compiled modules."""
+    if module.partition(".")[0] != "borch":
+        return module
+    if isinstance(value, FunctionType) and (module == "borch" or module.startswith("borch._ops")):
+        return "torch._VariableFunctionsClass" if module == "borch" else "torch._C._nn"
+    return public_name(module.partition("._")[0])
+
+
 def qualified_type(value: Any) -> str:
     """Name a value's type, or a class or function itself, as `torch.typename` does."""
     if isinstance(value, Tensor):
@@ -26,7 +37,7 @@ def qualified_type(value: Any) -> str:
     home = getattr(value, "__module__", None)
     if home in (None, "builtins"):
         return name
-    return f"torch{home[5:]}.{name}" if str(home).startswith("borch.") else f"{home}.{name}"
+    return f"{_torch_home(str(home), value)}.{name}"
 
 
 def _misassigned(message: str, kind: str, name: str, value: object) -> TypeError:
