@@ -24,7 +24,7 @@ from borch._core.mutation import overwrite
 from borch._core.outputs import compute_into
 from borch._core.overrides import dispatch, overriders
 from borch._core.parameter import PLAIN_TYPES
-from borch._core.signatures import NoOverload, Signature
+from borch._core.signatures import NoOverload, Overloaded, Signature
 from borch._core.tensor import Tensor, node_of
 
 Public = Callable[..., Any]
@@ -71,7 +71,7 @@ def checked(
     is_method: bool = False,
     out: Out = None,
     check_out: Callable[[Any, tuple[Any, ...]], None] | None = None,
-    overloaded: bool = False,
+    overloaded: Overloaded = False,
 ) -> Public:
     """Wrap `implementation` as a public callable. `publish` explains the options."""
     template = like or implementation
@@ -180,7 +180,7 @@ def publish(
     out: Out = None,
     check_out: Callable[[Any, tuple[Any, ...]], None] | None = None,
     grad_fn: str | None = None,
-    overloaded: bool = False,
+    overloaded: Overloaded = False,
     like: Public | None = None,
     keywords: Public | None = None,
 ) -> Public:
@@ -192,7 +192,8 @@ def publish(
         to ("cast"), or stands in for the `dtype` argument ("dtype").
     check_out: an op's own check of `out=`, given it and the other arguments.
     grad_fn: the name under which a composition of other ops is recorded.
-    overloaded: PyTorch has several signatures, and words its argument errors accordingly.
+    overloaded: PyTorch has several signatures, and words its argument errors accordingly:
+        after the first argument, or "always".
     like, keywords: for a generic implementation, the function whose parameters it takes, and one
         whose keyword-only parameters it takes as well.
     """

@@ -10,7 +10,7 @@ import functools
 import operator
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from borch._core.shapes import Size
 from borch._core.tensor import Tensor
 
 NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim", "x": "input", "a": "input", "x1": "input", "x2": "other"}  # fmt: skip
+Overloaded = bool | Literal["always"]
 _REJECTED = object()
 _CO_VARARGS, _CO_VARKEYWORDS = 0x04, 0x08
 _HARMLESS: frozenset[Any] = PLAIN_TYPES | {
@@ -144,7 +145,7 @@ class Signature:
         op: str,
         *,
         is_method: bool,
-        overloaded: bool,
+        overloaded: Overloaded,
     ) -> None:
         code, annotations = function.__code__, function.__annotations__
         self.op, self.is_method, self.overloaded = op, is_method, overloaded
@@ -191,7 +192,7 @@ class Signature:
             if (converted := convert(value)) is not _REJECTED:
                 return converted
         details = {"parameter": name, "expected": kind.description, "found": type_name(value)}
-        if self.overloaded and position != 0:
+        if self.overloaded == "always" or (self.overloaded and position != 0):
             raise self.misfit("", args, kwargs, **details)
         where = "" if position is None else f" (position {position + 1 - self.is_method})"
         message = f"{self.op}(): argument '{name}'{where} must be {kind.description}, "

@@ -10,6 +10,7 @@ from typing import IO, Any
 from borch._core.absent import is_torch_module, public_name
 from borch._core.device import Device, Layout, MemoryFormat
 from borch._core.dtypes import DType
+from borch._core.hooks import RemovableHandle
 from borch._core.outputs import NamedResult
 from borch._core.shapes import Size
 from borch.storage import STORAGE_TYPES, _Storage
@@ -30,6 +31,8 @@ def _torch_path(obj: Any) -> _Global | None:
     module = getattr(obj, "__module__", None) or ""
     if module.partition(".")[0] == "torch":
         return _Global(module, obj.__qualname__)
+    if obj is RemovableHandle:
+        return _Global("torch.utils.hooks", obj.__name__)
     if module.partition(".")[0] != "borch":
         return None
     offering = [

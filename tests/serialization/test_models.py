@@ -15,6 +15,7 @@ MODULES = {
     "nn.Sequential(nn.Conv1d(4, 4, 3, padding=1), nn.BatchNorm1d(4), nn.MaxPool1d(2), nn.Dropout())": "m(x)",
     "nn.Sequential(nn.Flatten(), nn.Linear(32, 3), nn.PReLU(), nn.LayerNorm(3), nn.GELU())": "m(x)",
     "nn.LSTM(8, 3, 2, bidirectional=True)": "m(x)[0]",
+    "nn.LazyBatchNorm1d()": "m(x)",
     "nn.GRUCell(8, 3)": "m(x[0])",
     "nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 16, activation='gelu'), 2, enable_nested_tensor=False)": "m(x)",
     "nn.Transformer(8, 2, 1, 1, 16, batch_first=True)": "m(x, x)",
