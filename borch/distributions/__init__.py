@@ -66,4 +66,6 @@ from borch.distributions.uniform import Uniform
 from borch.distributions.von_mises import VonMises
 from borch.distributions.weibull import Weibull
 
+__all__ = [name for name in dir() if name[0].isupper()]
+__all__ += ["biject_to", "identity_transform", "kl_divergence", "register_kl", "transform_to"]
 __getattr__ = module_getattr(__name__)

@@ -15,6 +15,7 @@ from borch.distributions._transform import (
     ComposeTransform,
     IndependentTransform,
     Transform,
+    _InverseTransform,
     require_dims,
     with_event_dim,
 )
@@ -25,7 +26,7 @@ from borch.nn import functional as F
 __getattr__ = module_getattr(__name__)
 
 
-for _class in (Transform, ComposeTransform, IndependentTransform):
+for _class in (Transform, ComposeTransform, IndependentTransform, _InverseTransform):
     _class.__module__ = __name__
 
 identity_transform = ComposeTransform([])

@@ -1,5 +1,8 @@
 """Optimizers, which update parameters from their gradients, and learning-rate schedules."""
 
+import sys as _sys
+from typing import Any as _Any
+
 from borch._core.absent import module_getattr
 from borch.optim._adafactor import Adafactor
 from borch.optim._muon import Muon
@@ -19,4 +22,17 @@ from borch.optim.sgd import SGD
 
 Adafactor.__module__ = Muon.__module__ = __name__
 
-__getattr__ = module_getattr(__name__)
+__all__ = [name for name in dir() if name[0].isupper()]
+# As in PyTorch, `optim.adam` is no attribute, so that the slip for `optim.Adam` is called one.
+_HIDDEN = {name.lower() for name in __all__}
+for _name in _HIDDEN:
+    globals().pop(_name, None)
+__all__ += ["lr_scheduler"]
+_lookup = module_getattr(__name__)
+
+
+def __getattr__(name: str) -> _Any:
+    if name in _HIDDEN:
+        message = f"module 'torch.optim' has no attribute '{name}'"
+        raise AttributeError(message, name=name, obj=_sys.modules[__name__])
+    return _lookup(name)

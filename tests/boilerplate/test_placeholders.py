@@ -19,11 +19,15 @@ from torch.fx.node import Target, map_arg
 from torch.nn.parallel import DistributedDataParallel, data_parallel
 from torch.nn.parallel.distributed import DistributedDataParallel
 from torch.profiler import profile, ProfilerActivity
+from torch.optim.optimizer import Optimizer, required
+from torch.optim import adam
+import torch.optim.sgd as sgd
 from torch.cuda.amp import autocast, GradScaler
 from torch.utils.data._utils.collate import default_collate
 from torch.utils.tensorboard.writer import SummaryWriter
 torch._dynamo.config.suppress_errors = True
-assert type(autocast).__name__ == "type" and repr(torch.optim.Adam) == "<class 'torch.optim.adam.Adam'>"
+assert adam.Adam is torch.optim.Adam and issubclass(sgd.SGD, Optimizer)
+assert repr(torch.optim.Adam) == "<class 'torch.optim.adam.Adam'>"
 assert repr(torch.optim.lr_scheduler.StepLR) == "<class 'torch.optim.lr_scheduler.StepLR'>"
 for refused in (init_process_group, Shard, wrap, mp.spawn, rpc.init_rpc, data_parallel, profile):
     try:

@@ -135,6 +135,7 @@ test_interface = cases(
 )
 test_mistakes = errors(
     "torch.optim.SGD([])",
+    "torch.optim.adam([leaf(2)])",
     "torch.optim.SGD(leaf(2))",
     "torch.optim.SGD(nn.Module())",
     "torch.optim.SGD(nn.Module().parameters)",

@@ -98,6 +98,7 @@ test_mistakes = errors(
             "L.StepLR(nn.Module(), 1)",
             "L.StepLR(o, 1, verbose=True)",
             "L.LambdaLR(o, [abs])",
+            "L.LambdaLR(o, abs, verbose=True)",
             "L.MultiplicativeLR(o, 3)",
             "L.ConstantLR(o, 2)",
             "L.LinearLR(o, 0)",

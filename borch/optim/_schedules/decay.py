@@ -15,7 +15,9 @@ Factors = Callable[[int], float] | list[Callable[[int], float]]
 
 
 class _ByFunction(GroupwiseScheduler):
-    def __init__(self, optimizer: Optimizer, lr_lambda: Factors, last_epoch: int = -1) -> None:
+    """Each subclass has its own `__init__`, so that an error in the arguments names it."""
+
+    def __init__(self, optimizer: Optimizer, lr_lambda: Factors, last_epoch: int) -> None:
         problem = "Expected {count} {name}, but got {found}"
         self.lr_lambdas = per_group(optimizer, "lr_lambdas", lr_lambda, problem)
         super().__init__(optimizer, last_epoch)
@@ -37,12 +39,18 @@ class _ByFunction(GroupwiseScheduler):
 class LambdaLR(_ByFunction):
     """The initial rate times `lr_lambda(epoch)`."""
 
+    def __init__(self, optimizer: Optimizer, lr_lambda: Factors, last_epoch: int = -1) -> None:
+        super().__init__(optimizer, lr_lambda, last_epoch)
+
     def _rate(self, index: int, rate: Any) -> Any:
         return self.base_lrs[index] * self.lr_lambdas[index](self.last_epoch)
 
 
 class MultiplicativeLR(_ByFunction):
     """Multiplies the rate by `lr_lambda(epoch)` at each step."""
+
+    def __init__(self, optimizer: Optimizer, lr_lambda: Factors, last_epoch: int = -1) -> None:
+        super().__init__(optimizer, lr_lambda, last_epoch)
 
     def _rate(self, index: int, rate: Any) -> Any:
         function = self.lr_lambdas[index]

@@ -24,4 +24,6 @@ from borch.utils.data.sampler import (
     WeightedRandomSampler,
 )
 
+__all__ = [name for name in dir() if name[0].isupper()]
+__all__ += ["default_collate", "default_convert", "get_worker_info", "random_split"]
 __getattr__ = module_getattr(__name__)
