@@ -3,28 +3,44 @@ BIN := .venv/bin
 # PyTorch is the tests' oracle. Its default Linux build carries gigabytes of CUDA libraries.
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: lab test
+EXTENSION := kernel/borch_kernel/labextension/package.json
+EXTENSION_SOURCES := $(wildcard labextension/*.json) $(shell find labextension/src labextension/style -type f)
+NODE_MODULES := labextension/node_modules/.package-lock.json
+PACKAGING := pyproject.toml hatch_build.py $(wildcard kernel/kernelspec/*)
+
+.PHONY: lab test extension
 
 lab: .venv/lab-installed
 	$(BIN)/borch lab $(ARGS)
 
-test: .venv/test-installed
+test: $(NODE_MODULES) $(EXTENSION) .venv/test-installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/lint-imports --no-logo
+	npm --prefix labextension run lint
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+extension: $(EXTENSION)
+
+$(EXTENSION): $(EXTENSION_SOURCES) | $(NODE_MODULES)
+	npm --prefix labextension run build
+
+$(NODE_MODULES): labextension/package-lock.json
+	npm --prefix labextension ci
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("borch needs Python 3.11 or newer. Name one, as in: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
-.venv/lab-installed: pyproject.toml $(wildcard kernel/kernelspec/*) | $(BIN)/python
+# Installing builds the extension if Node is there, and copies it to where JupyterLab looks.
+.venv/lab-installed: $(PACKAGING) $(EXTENSION_SOURCES) | $(BIN)/python
 	$(BIN)/python -m pip install -e '.[lab]'
 	touch $@
 
-.venv/test-installed: pyproject.toml $(wildcard kernel/kernelspec/*) tests/requirements.txt | $(BIN)/python
+.venv/test-installed: $(PACKAGING) tests/requirements.txt | $(BIN)/python
 	$(BIN)/python -m pip install --no-deps --retries 1 --index-url $(TORCH_CPU_INDEX) \
 		"$$(grep '^torch==' tests/requirements.txt)" \
 		|| echo "No CPU build of PyTorch was found there, so the default build is used."
-	$(BIN)/python -m pip install -e '.[lab,bfloat16]' -r tests/requirements.txt
+	$(BIN)/python -m pip install -e '.[lab,lite,bfloat16]' -r tests/requirements.txt
 	touch $@
