@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import sys
+from collections.abc import Iterator
 from types import TracebackType
 from typing import Any
 
@@ -40,43 +42,50 @@ def _forget_layer_calls() -> None:
         module.finished_calls.clear()
 
 
-class ErrorDisplay:
-    """Wraps `_showtraceback`, the one method that both ipykernel and JupyterLite report through.
+@contextlib.contextmanager
+def _learners_frames_only(error: BaseException) -> Iterator[None]:
+    originals: dict[int, tuple[BaseException, TracebackType | None]] = {}
+    link: BaseException | None = error
+    while link is not None and id(link) not in originals:
+        originals[id(link)] = link, link.__traceback__
+        link.__traceback__ = _without_library(link.__traceback__)
+        link = link.__cause__ or link.__context__
+    try:
+        yield
+    finally:
+        for link, traceback in originals.values():
+            link.__traceback__ = traceback
 
-    IPython's public `set_custom_exc` would lose the cell's error status in JupyterLite.
+
+class ErrorDisplay:
+    """Wraps the shell's `showtraceback`, and leaves the reporting of the error to it.
+
+    A handler set with `set_custom_exc` would replace that report, and with it the cell's status.
     """
 
     def __init__(self, shell: InteractiveShell) -> None:
         self.enabled = True
-        self._shell, self._report = shell, shell._showtraceback
-        vars(shell)["_showtraceback"] = self._show
+        self._shell, self._report = shell, shell.showtraceback
+        vars(shell)["showtraceback"] = self._show
         shell.events.register("pre_execute", _forget_layer_calls)
 
-    def _show(self, kind: type[BaseException], error: Any, lines: list[str]) -> None:
-        try:
-            if self.enabled and isinstance(error, Exception):
-                # Imported at the first error, to keep start-up short.
-                from borch_kernel.explain import card_for
+    def _show(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
+        error = exc_tuple[1] if exc_tuple else sys.exception()
+        if self.enabled and isinstance(error, Exception) and self._explain(error):
+            with _learners_frames_only(error):
+                self._report((type(error), error, error.__traceback__), tb_offset=0)
+        else:
+            self._report(exc_tuple, *args, **kwargs)
 
-                if card := card_for(error, self._shell):
-                    publish(card)
-                    lines = self._learners_traceback(error)
-        except Exception:
+    def _explain(self, error: Exception) -> bool:
+        """Publish the error's card, if it has one. No fault here may hide the error itself."""
+        try:
+            # Imported at the first error, to keep start-up short.
+            from borch_kernel.explain import card_for
+
+            if card := card_for(error, self._shell):
+                publish(card)
+            return card is not None
+        except (Exception, KeyboardInterrupt):
             _log.debug("could not explain an error", exc_info=True)
-        finally:
-            self._report(kind, error, lines)
-
-    def _learners_traceback(self, error: BaseException) -> list[str]:
-        originals: dict[int, tuple[BaseException, TracebackType | None]] = {}
-        link: BaseException | None = error
-        while link is not None and id(link) not in originals:
-            originals[id(link)] = link, link.__traceback__
-            link.__traceback__ = _without_library(link.__traceback__)
-            link = link.__cause__ or link.__context__
-        try:
-            return self._shell.InteractiveTB.structured_traceback(
-                type(error), error, error.__traceback__, tb_offset=0
-            )
-        finally:
-            for link, traceback in originals.values():
-                link.__traceback__ = traceback  # %debug still sees every frame
+            return False

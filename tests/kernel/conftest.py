@@ -13,6 +13,8 @@ from borch_kernel import KERNEL_NAME
 from borch_kernel.cards import MIME_TYPE
 from support.processes import ROOT
 
+FORGET_NAMES = "for _ in globals().keys() - get_ipython().user_ns_hidden: globals().pop(_)"
+
 
 @dataclass
 class Outcome:
@@ -105,7 +107,7 @@ def kernel(running_kernels, tmp_path):
     if not running_kernels:
         running_kernels.append(Kernel())
     shared = running_kernels[0]
-    shared.run(f"__import__('os').chdir({str(tmp_path)!r})\nget_ipython().reset(new_session=False)")
+    shared.run(f"__import__('os').chdir({str(tmp_path)!r})\n{FORGET_NAMES}")
     return shared
 
 

@@ -55,10 +55,8 @@ def test_the_traceback_has_the_learners_frames_only(kernel):
     assert "return x @ x" in outcome.traceback
     assert "Net()(torch.ones(2, 3))" in outcome.traceback
     assert ".py" not in outcome.traceback
-    for_debugging = (
-        "import sys, traceback; traceback.extract_tb(sys.last_value.__traceback__)[-1].filename"
-    )
-    assert "matmul.py" in kernel.run(for_debugging).text
+    assert "matmul.py" in kernel.run("%borch cards off", "Net()(torch.ones(2, 3))").traceback
+    kernel.run("%borch cards on")
 
 
 def test_a_refusal_says_what_to_do(kernel):

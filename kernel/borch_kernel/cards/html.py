@@ -84,7 +84,7 @@ def _product(product: Product) -> str:
 
 
 def _change(change: Change) -> str:
-    colour = _GREEN if change.sign == "+" else _RED
+    colour = {"+": _GREEN, "-": _RED}.get(change.sign, _GREY)
     return _tag(
         "div", f"{_LISTING};background-color:{colour}", _text(f"{change.sign} {change.text}")
     )

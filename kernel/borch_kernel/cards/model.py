@@ -66,9 +66,9 @@ class Product:
 
 @dataclass(frozen=True)
 class Change:
-    """A line that the fix removes ("-") or adds ("+")."""
+    """A line that the fix removes ("-"), adds ("+"), or keeps beside those (" ")."""
 
-    sign: Literal["-", "+"]
+    sign: str
     text: str
 
 

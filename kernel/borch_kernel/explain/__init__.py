@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import logging
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -54,7 +53,7 @@ def _card(case: Case, found: Explanation) -> Card:
         fix += f" The change belongs in {cell.where}: {then}."
     here = excerpt(case.node) if case.node else None
     cause = found.cause
-    if here and cause and dataclasses.replace(cause, label="") == here:
+    if here and cause and (here.where, here.line) == (cause.where, cause.line):
         here = None
     layers = case.model.figure() if case.model else None
     return Card(

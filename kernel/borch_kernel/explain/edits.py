@@ -58,9 +58,9 @@ def append(node: ast.AST | None, suffix: str) -> Edits:
     return replace(node, as_atom(node) + suffix)
 
 
-def wrap(node: ast.AST | None, function: str) -> Edits:
+def wrap(node: ast.AST | None, function: str, options: str = "") -> Edits:
     """Pass an expression to a function."""
-    return replace(node, f"{function}({text_of(node)})") if node else []
+    return replace(node, f"{function}({text_of(node)}{options})") if node else []
 
 
 def bracket(nodes: Sequence[ast.AST]) -> Edits:
@@ -156,6 +156,17 @@ def _as_typed(cell: Cell, corrected: str) -> str:
     )
 
 
+def _changes(old: list[str], new: list[str]) -> tuple[Change, ...]:
+    steps = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    # A line that is only added or removed needs its neighbours, to show where.
+    context = int(any(step[0] in ("insert", "delete") for step in steps))
+    diff = list(difflib.unified_diff(old, new, n=context, lineterm=""))[3:]
+    margin = min(
+        (len(x) - 1 - len(x[1:].lstrip()) for x in diff if x[0] != "@" and x[1:].strip()), default=0
+    )
+    return tuple(Change(" ", "…") if x[0] == "@" else Change(x[0], x[1 + margin :]) for x in diff)
+
+
 def apply(edits: Edits) -> tuple[str, tuple[Change, ...]]:
     """The corrected cell, and its changed lines. Edits to a file give only the lines."""
     if len({edit.cell.text for edit in edits}) != 1:
@@ -168,11 +179,5 @@ def apply(edits: Edits) -> tuple[str, tuple[Change, ...]]:
         ast.parse(text)
     except SyntaxError:
         return "", ()
-    diff = list(difflib.unified_diff(cell.lines, text.split("\n"), n=0, lineterm=""))[2:]
-    changed = [line for line in diff if not line.startswith("@@")]
-    bodies = textwrap.dedent("\n".join(line[1:] for line in changed)).split("\n")
-    changes = tuple(
-        Change("+" if line[0] == "+" else "-", body)
-        for line, body in zip(changed, bodies, strict=False)
-    )
+    changes = _changes(cell.text.strip("\n").split("\n"), text.strip("\n").split("\n"))
     return ("" if cell.typed is None else _as_typed(cell, text)), changes

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import re
 from collections.abc import Iterator
 from types import TracebackType
 from typing import Any
@@ -32,7 +33,7 @@ def describe(module: Any) -> str:
     """A layer's class, and its settings if it is one of ours and so runs no code of the learner."""
     kind = type(module)
     is_ours = kind.extra_repr.__module__.startswith("borch.") and not module._modules
-    settings = ", ".join(module.extra_repr().split(", ")[:2]) if is_ours else ""
+    settings = ", ".join(re.split(r", (?![^(]*\))", module.extra_repr())[:2]) if is_ours else ""
     return f"{kind.__name__}({shortened(settings)})" if settings else kind.__name__
 
 
@@ -78,7 +79,7 @@ class Layer:
         """The tensor that the layer was given, by the learner's name if they passed it."""
         if not self.inputs or not is_a(self.inputs[0], Tensor):
             return None
-        unnamed = Argument(None, f"the input of {self.name}", self.inputs[0])
+        unnamed = Argument(None, f"the input of `{self.name}`", self.inputs[0])
         return next((each for each in arguments if each.value is self.inputs[0]), unnamed)
 
     def _attribute_value(self, owner: Any, name: str) -> ast.AST | None:

@@ -16,6 +16,7 @@ from borch_kernel.explain.rules import (
     modules,
     optimizers,
     products,
+    sampling,
     scalars,
     shapes,
     writes,

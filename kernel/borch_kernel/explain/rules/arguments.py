@@ -12,6 +12,7 @@ from borch._core.absent import public_name, torch_names
 from borch._core.tensor import Tensor
 from borch_kernel.explain import edits
 from borch_kernel.explain.case import ANY, OUTSIDE, Case, Explanation, code, explains, named
+from borch_kernel.explain.rules.broadcasting import clashes
 from borch_kernel.explain.rules.general import first_line
 from borch_kernel.explain.site import UNKNOWN, Argument, is_a
 from borch_kernel.explain.source import name_of, text_of
@@ -56,7 +57,7 @@ def wrong_kind(case: Case) -> Explanation:
         is_double = is_a(value, np.ndarray) and value.dtype == np.float64
         options = ", dtype=torch.float32" * is_double
         found.fix = f"Convert it with `torch.tensor({name_of(node)}{options})`."
-        found.edits = edits.replace(node, f"torch.tensor({text_of(node)}{options})")
+        found.edits = edits.wrap(node, "torch.tensor", options)
     elif case["found"] == "float" and "int" in expected:
         found.fix = (
             "Sizes and dims are whole numbers. `/` always gives a float: use `//`, or `int(...)`."
@@ -137,6 +138,28 @@ def misspelt_name(case: Case) -> Explanation | None:
         else f"Type `{name_of(node.value)}.` and press Tab to see its names.",
         edits.rename(node, meant) if is_certain else [],
         id="name.unknown",
+    )
+
+
+@explains(ANY, OUTSIDE)
+def tensor_meets_array(case: Case) -> Explanation | None:
+    if not isinstance(case.node, ast.BinOp) or len(case.tensors) != 1:
+        return None
+    others = [each for each in case.arguments if type(each.value) in (np.ndarray, list)]
+    if not others or not (type(case.error) is TypeError or case.facts.rule == "autograd.numpy"):
+        return None
+    tensor, other = case.tensors[0], others[0]
+    kind = "numpy array" if type(other.value) is np.ndarray else "list"
+    options = f", dtype=torch.{tensor.dtype}" * tensor.value.is_floating_point()
+    fits = _holds_numbers(other.value) and not isinstance(case.node.op, ast.MatMult)
+    return Explanation(
+        f"{named(tensor)} is a tensor, but {named(other)} is a {kind}",
+        f"Arithmetic needs tensors or plain numbers on both sides. A {kind} is not converted for you.",
+        f"Convert it with `torch.tensor({other.name}{options})`.",
+        edits.wrap(other.node, "torch.tensor", options)
+        if fits and not clashes(tensor.shape, np.shape(other.value))
+        else [],
+        id="argument.array",
     )
 
 

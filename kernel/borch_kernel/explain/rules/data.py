@@ -122,6 +122,17 @@ def split_lengths(case: Case) -> Explanation:
     )
 
 
+@explains("data.count")
+def empty_dataset(case: Case) -> Explanation | None:
+    if (case["option"], case["value"]) != ("num_samples", "0"):
+        return None
+    return Explanation(
+        "The dataset is empty, so there is nothing to shuffle",
+        "Its `len` is 0.",
+        "Check the path, the pattern or the filter that was meant to find the samples.",
+    )
+
+
 @explains("data.no_getitem")
 def no_getitem(case: Case) -> Explanation:
     return Explanation(

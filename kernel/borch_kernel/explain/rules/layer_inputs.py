@@ -136,6 +136,51 @@ def recurrent_input(case: Case) -> Explanation:
     )
 
 
+@explains("rnn.rank", "norm.rank")
+def input_rank(case: Case) -> Explanation:
+    shape, ranks = tuple(case["shape"]), " or ".join(map(str, case["expected"]))
+    fix = "Use the norm that suits the data: `BatchNorm1d` after `Linear`, and `BatchNorm2d` after `Conv2d`. Keep the batch dim."
+    if case.facts.rule == "rnn.rank":
+        fix = "Give it (steps, batch, features), or (batch, steps, features) with `batch_first=True`. A cell takes one step, as (batch, features)."
+    return Explanation(
+        f"{case.subject} takes input with {ranks} dims, but gets {len(shape)}",
+        f"Here {named(case.input)} has shape {shape}.",
+        fix,
+        cause=case.built_here(),
+    )
+
+
+@explains("attention.heads")
+def attention_heads(case: Case) -> Explanation:
+    width, heads = case["embed_dim"], case["heads"]
+    divisors = [str(count) for count in range(1, min(width, 32) + 1) if width % count == 0]
+    return Explanation(
+        f"{width} features cannot be shared evenly among {heads} heads",
+        "Each head of attention works on an equal slice of the features.",
+        f"Choose a number of heads that divides {width}: {', '.join(divisors)}.",
+    )
+
+
+@explains("attention.features")
+def attention_features(case: Case) -> Explanation:
+    return Explanation(
+        f"{case.subject} was built for {case['expected']} features but gets {case['found']}",
+        "Attention reads the last dim as the features of one token.",
+        f"Build it for {case['found']} features, or bring the input to {case['expected']} with a Linear layer.",
+        cause=case.built_here(),
+    )
+
+
+@explains("attention.mask", "attention.padding")
+def attention_mask(case: Case) -> Explanation:
+    return Explanation(
+        f"The mask must have shape {tuple(case['expected'])}, not {tuple(case['found'])}",
+        "An attention mask is (queries, keys), and a padding mask is (batch, keys). Without `batch_first=True`, the layer reads dim 0 of its input as the tokens and dim 1 as the batch.",
+        "Check `batch_first`, and build the mask from the length of this batch's sequences.",
+        cause=case.built_here(),
+    )
+
+
 @explains("rnn.hidden_shape")
 def hidden_state(case: Case) -> Explanation:
     return Explanation(

@@ -7,8 +7,9 @@ import difflib
 
 from borch import nn
 from borch_kernel.explain import edits
-from borch_kernel.explain.case import Case, Explanation, explains
-from borch_kernel.explain.site import is_a
+from borch_kernel.explain.case import ANY, Case, Explanation, explains
+from borch_kernel.explain.rules.general import first_line
+from borch_kernel.explain.site import is_a, received
 from borch_kernel.explain.source import cell_of, enclosing, excerpt, name_of, text_of
 
 _NEED_NO_SETTINGS = ("ReLU", "Tanh", "Sigmoid", "GELU", "SiLU", "LeakyReLU", "Flatten", "Dropout")
@@ -72,6 +73,28 @@ def missing_forward(case: Case) -> Explanation:
         found.fix = f"Rename `{function.name}` to `forward`."
         found.edits = [edits.Edit(cell, start, start + len(function.name), "forward")]
         found.cause = excerpt(function, "this should be `forward`")
+    return found
+
+
+@explains(ANY)
+def forward_arguments(case: Case) -> Explanation | None:
+    if type(case.error) is not TypeError or not case.layer or case.facts.rule:
+        return None
+    positional, _ = received(case.inner_frames[-1])
+    if case.inner_frames[-1].f_code is not nn.Module.__call__.__code__:
+        return None
+    code = type(case.layer.module).forward.__code__
+    takes = code.co_varnames[: code.co_argcount]
+    found = Explanation(
+        f"The arguments of {case.subject} do not fit its `forward({', '.join(takes)})`",
+        f"Calling a module passes the module itself and then your arguments to `forward`: {first_line(case.error)}.",
+        "Pass one value for each parameter after `self`.",
+        id="module.forward_arguments",
+    )
+    if takes[:1] != ("self",) and len(positional) == len(takes) + 1:
+        found.fix = (
+            f"Give it `self` as its first parameter: `def forward({', '.join(('self', *takes))}):`."
+        )
     return found
 
 
