@@ -81,7 +81,7 @@ class ErrorDisplay:
         """Publish the error's card, if it has one. No fault here may hide the error itself."""
         try:
             # Imported at the first error, to keep start-up short.
-            from borch_kernel.explain import card_for
+            from borch_kernel.explain.card import card_for
 
             if card := card_for(error, self._shell):
                 publish(card)

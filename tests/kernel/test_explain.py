@@ -30,7 +30,16 @@ def test_a_fix_changes_only_the_marked_code(kernel, cell):
     "cell", ["\n\nx = 1\nc = a @ b\n\n", "x = 1\r\nc = a @ b\r\n", "  x = 1\n  c = a @ b"]
 )
 def test_untidy_cells_get_the_same_fix(kernel, cell):
-    assert kernel.run(PAIR, cell).card["fix_code"].split() == ["x", "=", "1", "c", "=", "a", "@", "b.T"]
+    assert kernel.run(PAIR, cell).card["fix_code"].split() == [
+        "x",
+        "=",
+        "1",
+        "c",
+        "=",
+        "a",
+        "@",
+        "b.T",
+    ]
 
 
 def test_operands_have_the_learners_names(kernel):
@@ -102,7 +111,7 @@ net, state = Net(), torch.get_rng_state()
 def test_a_card_keeps_no_tensor_alive(kernel):
     cell = """
 import gc, weakref
-from borch_kernel.explain import card_for
+from borch_kernel.explain.card import card_for
 gc.disable()
 x = torch.ones(3)
 try:
@@ -121,7 +130,7 @@ gc.enable()
     ("broken", "kinds"),
     [
         ("borch_kernel.explain.rules.products.Product", ["display_data", "error"]),
-        ("borch_kernel.explain.Case", ["error"]),
+        ("borch_kernel.explain.card.Case", ["error"]),
         ("borch_kernel.cards.as_html", ["error"]),
     ],
 )

@@ -47,7 +47,9 @@ def torchs_error(cells):
 
 
 def first_line(message):
-    return re.sub(r"0x[0-9a-f]+|\x1b\[\d+m", "", message.partition("\n")[0]).strip()
+    """Without addresses, colours, and what the allocator adds about its C++ source and errno."""
+    noise = r"0x[0-9a-f]+|\x1b\[\d+m|\[enforce fail.*err == 0\. | Error code \d+ .*"
+    return re.sub(noise, "", message.partition("\n")[0]).strip()
 
 
 @pytest.mark.parametrize("mistake", read_mistakes())

@@ -8,6 +8,7 @@ from typing import Any, ParamSpec
 
 from borch._core.primitive import parameter_names
 from borch._core.public import note_call
+from borch._observers import after_functional
 
 P = ParamSpec("P")
 
@@ -18,10 +19,13 @@ def noted(implementation: Callable[P, Any]) -> Callable[P, Any]:
     @functools.wraps(implementation)
     def public(*args: P.args, **kwargs: P.kwargs) -> Any:
         try:
-            return implementation(*args, **kwargs)
+            result = implementation(*args, **kwargs)
         except Exception as error:
             named = zip(parameter_names(implementation), args, strict=False)
             note_call(error, implementation.__name__, (*named, *kwargs.items()))
             raise
+        for observe in after_functional:
+            observe(implementation, args, kwargs)
+        return result
 
     return public

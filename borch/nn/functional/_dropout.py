@@ -5,6 +5,7 @@ from __future__ import annotations
 import borch
 from borch._core.errors import mistake, warn
 from borch._core.tensor import Tensor
+from borch._observers import before_training_op
 from borch._ops.nn.dropout import check_probability
 
 __all__ = [
@@ -19,6 +20,8 @@ __all__ = [
 
 def _drop(name: str, input: Tensor, p: float, training: bool, inplace: bool) -> Tensor:
     check_probability(p, ValueError)
+    for observe in before_training_op if training and p else ():
+        observe("dropout")
     return getattr(borch, f"{name}_" if inplace else name)(input, p, training)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from borch._core.errors import mistake
 from borch._core.public import FUNCTIONS
 from borch._core.tensor import Tensor
+from borch._observers import before_training_op
 from borch._ops.nn import normalization
 from borch.nn.functional._calls import noted
 
@@ -46,6 +47,8 @@ def batch_norm(
     if eps < 0 or (training and eps == 0):
         wanted = "positive during training" if training else "non-negative"
         raise mistake(ValueError, f"batch_norm eps must be {wanted}, but got {eps}")
+    for observe in before_training_op if training and running_mean is not None else ():
+        observe("batch_norm")
     state = weight, bias, running_mean, running_var
     return normalization.batch_norm(input, *state, training, momentum, eps, False)
 

@@ -14,6 +14,7 @@ from borch._core.device import MemoryFormat, no_backend
 from borch._core.errors import mistake, warn
 from borch._core.hooks import RemovableHandle, add_hook
 from borch._core.tensor import Tensor
+from borch._observers import on_mode_set
 from borch._ops.conversion import parse_to
 from borch.autograd.grad_mode import no_grad
 from borch.nn.modules._backward_hooks import Hook
@@ -84,6 +85,8 @@ class Module(Calling, State):
         if not isinstance(mode, bool):
             raise mistake(ValueError, "training mode is expected to be boolean")
         self.training = mode
+        for observe in on_mode_set:
+            observe(self, mode)
         for child in self.children():
             child.train(mode)
         return self

@@ -98,7 +98,9 @@ class Site:
         self._called = called if called and is_library_frame(called) else None
         running = executing.Source.executing(entry)
         self.cell = notebook.cell(running.source)
-        self.node: ast.AST | None = running.node or next(iter(running.statements or ()), None)
+        # `executing` gives up on a cell's line that holds several statements.
+        node = running.node or self.cell.node_at(self.frame.f_code, entry.tb_lasti)
+        self.node: ast.AST | None = node or next(iter(running.statements or ()), None)
 
     def peek(self, node: ast.AST | None) -> Any:
         """The value of a name, an attribute or a list's item, if it can be read without effects."""

@@ -6,6 +6,7 @@ import ast
 import itertools
 import os
 from collections.abc import Callable, Iterator
+from types import CodeType
 from typing import Any, TypeVar
 
 import executing
@@ -38,6 +39,14 @@ class Cell:
             )
         )
         return start, end
+
+    def node_at(self, code: CodeType, offset: int) -> ast.expr | None:
+        """The expression that the instruction at a byte offset was compiled from."""
+        position = next(itertools.islice(code.co_positions(), offset // 2, None), None)
+        for node in (each for each in ast.walk(self.tree) if isinstance(each, ast.expr)):
+            if (node.lineno, node.end_lineno, node.col_offset, node.end_col_offset) == position:
+                return node
+        return None
 
 
 class Notebook:

@@ -1,0 +1,22 @@
+"""Where a tool can watch a training loop. An observer must change nothing and must not raise."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+Observers = list[Callable[..., None]]
+
+# (tensors, roots): what `backward` was given, and their edges. The graph is still whole.
+before_backward: Observers = []
+# (): that pass has filled the gradients.
+after_backward: Observers = []
+# (optimizer, has_closure)
+before_step: Observers = []
+# (function, args, kwargs): a loss or a similar function of `nn.functional` has returned.
+after_functional: Observers = []
+# (name): "dropout" or "batch_norm" is about to behave as it does in training.
+before_training_op: Observers = []
+# (module, training): `train` or `eval` was called on a module, or on one that holds it.
+on_mode_set: Observers = []
+# (tensor): `.grad` was read on a tensor that is not a leaf.
+on_grad_of_non_leaf: Observers = []
