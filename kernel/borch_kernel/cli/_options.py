@@ -1,0 +1,56 @@
+"""What `borch run` and `borch check` have in common."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import math
+import sys
+from pathlib import Path
+
+INTERRUPTED = 130
+DEFAULT_TIMEOUT = 600
+
+
+def _jobs(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds >= 0:
+        raise argparse.ArgumentTypeError(f"expected a number of seconds, not {text!r}")
+    return seconds or math.inf
+
+
+def add_paths(parser: argparse.ArgumentParser) -> None:
+    help = "a notebook, a folder of notebooks, or a .py script"
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=help)
+
+
+def add_limits(parser: argparse._ActionsContainer) -> None:
+    help = "how many lessons run at once (default: 1)"
+    parser.add_argument("-j", "--jobs", type=_jobs, default=1, metavar="N", help=help)
+    help = f"the time that one cell may take, or 0 for no limit (default: {DEFAULT_TIMEOUT})"
+    parser.add_argument("--timeout", type=_seconds, metavar="SECONDS", help=help)
+
+
+def expanded(paths: list[Path]) -> list[Path]:
+    """The shells of Windows leave `*.ipynb` for the program to expand."""
+    import glob
+
+    found = [[] if path.exists() else sorted(glob.glob(str(path))) for path in paths]
+    return [
+        Path(each) for path, names in zip(paths, found, strict=True) for each in names or [path]
+    ]
+
+
+def print_any_text() -> None:
+    """Lessons hold text that a legacy console or a redirected stream cannot encode."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

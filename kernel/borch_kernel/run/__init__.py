@@ -1,0 +1,1 @@
+"""Executes notebooks and scripts for `borch run` and `borch check --against-torch`."""

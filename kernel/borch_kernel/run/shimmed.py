@@ -1,0 +1,51 @@
+"""`python -m borch_kernel.run.shimmed SCRIPT ...` is `python SCRIPT ...` with borch as `torch`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import runpy
+import sys
+import traceback
+
+import borch
+
+
+def _card_text(error: Exception) -> str:
+    from IPython.core.interactiveshell import InteractiveShell
+    from traitlets.config import Config
+
+    from borch_kernel.cards import as_text
+    from borch_kernel.explain import card_for
+
+    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    card = card_for(error, shell)
+    return as_text(card) if card else ""
+
+
+def _report(error: Exception) -> None:
+    entry, starters = error.__traceback__, (globals(), vars(runpy))
+    while entry and any(entry.tb_frame.f_globals is each for each in starters):
+        entry = entry.tb_next
+    error.__traceback__, card = entry, ""
+    with contextlib.suppress(Exception):  # the traceback matters more than its explanation
+        card = _card_text(error)
+    sys.stdout.flush()
+    traceback.print_exception(error)
+    if card:
+        print(f"\n{card}", file=sys.stderr)
+
+
+def main() -> None:
+    del sys.argv[0]
+    borch.install()
+    sys.path.insert(0, os.path.dirname(os.path.realpath(sys.argv[0])))
+    try:
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    except Exception as error:
+        _report(error)
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()
