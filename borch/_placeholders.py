@@ -73,6 +73,10 @@ class _PlaceholderModule(ModuleType):
         raise refusal(public_name(self.__name__))
 
 
+def is_placeholder(value: object) -> bool:
+    return isinstance(value, _Placeholder | _PlaceholderModule)
+
+
 class _Finder:
     """Makes up the submodules that have no file. It comes last, so files take precedence."""
 

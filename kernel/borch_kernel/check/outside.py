@@ -1,0 +1,161 @@
+"""What a lesson wants from outside itself: the network, a shell, other processes and files."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from pathlib import Path, PureWindowsPath
+
+from borch_kernel.check.findings import Obstacle
+from borch_kernel.check.packages import Site, requested_name
+from borch_kernel.check.values import Call, Constant, Named, text_of
+from borch_kernel.installs.commands import rewrite
+from borch_kernel.installs.requirements import Filter
+
+_FETCHES = re.compile(
+    r"""urllib\.request\.(urlopen|urlretrieve) | six\.moves\.urllib\.request\.url\w+
+      | (requests(\.Session)?|httpx)\.(get|post|head|request|stream) | (gdown|wget|nltk)\.download\w*
+      | torch\.(hub|utils\.model_zoo)\.(load\w*|download_url_to_file|list)
+      | torchvision\.datasets\.utils\.download\w+
+      | sklearn\.datasets\.fetch_\w+ | (datasets|seaborn)\.load_dataset | kagglehub\.\w+_download
+      | huggingface_hub\.\w+_download | tiktoken\.(get_encoding|encoding_for_model)
+      | (tensorflow\.)?keras\.(datasets\.\w+\.load_data|utils\.get_file)
+      | (transformers|diffusers|tokenizers)\.(\w+\.from_pretrained|pipeline)""",
+    re.VERBOSE,
+)
+_READS = re.compile(
+    r"""(builtins|PIL\.Image|gzip)\.open | numpy\.(load|loadtxt|genfromtxt) | pandas\.read_\w+
+      | torch\.load | [\w.]+\.imread | torchvision\.(datasets\.ImageFolder|io\.(read|decode)_image)
+      | scipy\.io\.(loadmat|wavfile\.read)""",
+    re.VERBOSE,
+)
+_RUNS_A_COMMAND = re.compile(
+    r"os\.(system|popen)|subprocess\.(run|call|check_\w+|Popen|get\w*output)"
+)
+_RUNS_ALONGSIDE = re.compile(
+    r"multiprocessing\.(Pool|Process|Manager)|threading\.(Thread|Timer)|concurrent\.futures\.\w+PoolExecutor"
+)
+_FETCHING_COMMAND = re.compile(r"(?:^|[\s;&|(])(wget|curl|gdown|kaggle|git +clone)\s")
+_IN_PYTHON = {
+    "cat": "open(path).read()",
+    "cp": "shutil.copy",
+    "head": "open(path).readlines()",
+    "ls": "os.listdir",
+    "mkdir": "os.makedirs",
+    "mv": "shutil.move",
+    "pwd": "os.getcwd()",
+    "python": "%run",
+    "rm": "os.remove or shutil.rmtree",
+    "tar": "shutil.unpack_archive",
+    "unzip": "shutil.unpack_archive",
+}
+_SHIP_IT = "Put the data in the lesson's folder, and read it from there."
+
+
+class _Requested(Filter):
+    """Notes every requirement of a `pip install`, where the kernel's filter notes only torch."""
+
+    def drops(self, requirement: str) -> bool:
+        self.dropped.append(requested_name(requirement))
+        return True
+
+
+def _is_url(text: str | None) -> bool:
+    return bool(text and text.startswith(("http://", "https://", "ftp://")))
+
+
+def _is_download(call: Call) -> bool:
+    if call.name.startswith("torchvision.models."):
+        weights = call.keywords.get("weights", call.keywords.get("pretrained"))
+        return isinstance(weights, Named) or (isinstance(weights, Constant) and bool(weights.value))
+    return bool(_FETCHES.fullmatch(call.name)) or (
+        bool(_READS.fullmatch(call.name)) and _is_url(text_of(call.argument(0)))
+    )
+
+
+class Outside:
+    """Follows what a lesson installs and writes, because later lines may rely on it."""
+
+    def __init__(self, folder: Path, site: Site | None) -> None:
+        self.folder, self.site = folder, site
+        self.installed: set[str] = set()
+        self.may_have_any_file = False
+        self._mentioned: set[str] = set()
+
+    def has_file(self, path: str) -> bool:
+        return os.path.exists(self.folder / path)
+
+    def will_write(self, path: str) -> None:
+        self._mentioned.add(PureWindowsPath(path).name)  # it splits at either kind of slash
+
+    def _download(self, subject: str) -> Obstacle | None:
+        self.may_have_any_file = True
+        if self.site is None:
+            return None
+        why = "a browser tab can reach only the few servers that allow it"
+        why = "the offline site makes no outside request" if self.site.offline else why
+        return Obstacle("download", subject, f"{subject} downloads, and {why}.", _SHIP_IT)
+
+    def command(self, line: str) -> Obstacle | None:
+        """The obstacle in a line for the shell."""
+        with tempfile.TemporaryDirectory() as scratch:
+            requested = _Requested(Path(scratch))
+            rest = rewrite(line, requested)
+        self.installed.update(requested.dropped)
+        if requested.dropped and not rest:
+            return None  # pip works in the browser, and the import shows what is missing
+        self.may_have_any_file = True
+        if self.site is None:
+            return None
+        if fetching := _FETCHING_COMMAND.search(line):
+            message = f"{fetching[1]} downloads through a shell, and the browser has none."
+            return Obstacle("download", fetching[1], message, _SHIP_IT)
+        program = next(iter(line.split()), "The command")
+        fix = (
+            f"Use {_IN_PYTHON[program]}."
+            if program in _IN_PYTHON
+            else "Do it in Python, or leave it out."
+        )
+        return Obstacle(
+            "shell", program, f"{program} needs a shell, and the browser has none.", fix, OSError
+        )
+
+    def _missing_file(self, call: Call) -> Obstacle | None:
+        path, mode = text_of(call.argument(0)), call.argument(1, "mode")
+        if not path or self.may_have_any_file or PureWindowsPath(path).name in self._mentioned:
+            return None
+        if call.method == "open" and (len(call.positional) > 1 or "mode" in call.keywords):
+            if "r" not in (text_of(mode) or ""):
+                self.will_write(path)
+                return None
+        is_off_the_site = self.site is not None and PureWindowsPath(path).root != ""
+        if self.has_file(os.path.expanduser(path)) and not is_off_the_site:
+            return None
+        message = f"The file {path} is not with the lesson."
+        return Obstacle("file", path, message, _SHIP_IT, FileNotFoundError, is_certain=False)
+
+    def obstacle(self, call: Call) -> Obstacle | None:
+        if _is_download(call):
+            return self._download(call.name)
+        if call.name.startswith("torchvision.datasets.") and call.keywords.get(
+            "download"
+        ) == Constant(True):
+            root = text_of(call.argument(0, "root"))
+            is_there = root is not None and self.has_file(os.path.join(root, call.method))
+            return None if is_there else self._download(call.name)
+        if _READS.fullmatch(call.name):
+            return self._missing_file(call)
+        if call.name == "os.chdir" or call.method in ("extractall", "unpack_archive"):
+            self.may_have_any_file = True
+        if call.name != "builtins.print":
+            for value in (call.receiver, *call.positional, *call.keywords.values()):
+                if path := text_of(value):
+                    self.will_write(path)
+        if _RUNS_A_COMMAND.fullmatch(call.name):
+            self.may_have_any_file = True
+        elif not _RUNS_ALONGSIDE.fullmatch(call.name):
+            return None
+        message = f"{call.name} starts a process or a thread, which the browser cannot do."
+        fix = "Do the work in the cell itself, in Python."
+        return self.site and Obstacle("shell", call.name, message, fix, OSError)

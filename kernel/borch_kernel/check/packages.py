@@ -1,0 +1,117 @@
+"""Which packages can be imported where a lesson will run."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import re
+import sys
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from borch_kernel.check.findings import Obstacle
+
+_ON_EVERY_SITE = {
+    "borch",
+    "borch_kernel",
+    "IPython",
+    "numpy",
+    "js",
+    "micropip",
+    "piplite",
+    "pyodide",
+}
+# Of the standard library: what Pyodide leaves out, and what its Python no longer has.
+_NOT_IN_PYODIDE = """curses dbm ensurepip grp idlelib msvcrt nt pwd readline resource syslog tkinter
+    turtle turtledemo venv winreg winsound aifc asynchat asyncore audioop cgi cgitb chunk crypt
+    distutils imghdr imp lib2to3 mailcap msilib nis nntplib ossaudiodev pipes smtpd sndhdr spwd sunau
+    telnetlib uu xdrlib""".split()  # noqa: SIM905
+_NEED_REAL_TORCH = {"deepspeed", "flash_attn", "torchaudio", "torchtext", "triton", "xformers"}
+_COMPILED_FOR_DESKTOPS = {"jax", "numba", "psutil", "spacy", "tensorflow", "SimpleITK"}
+_DISTRIBUTIONS = {
+    "PIL": "pillow",
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv-python",
+    "dotenv": "python-dotenv",
+    "mpl_toolkits": "matplotlib",
+    "pylab": "matplotlib",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
+
+
+@functools.cache
+def stock_imports() -> frozenset[str]:
+    """The import names in the lock file of Pyodide's official distribution."""
+    return frozenset(Path(__file__).with_name("stock_imports.txt").read_text("utf-8").split())
+
+
+@dataclass(frozen=True)
+class Site:
+    """A classroom site. The default is the one that `borch lite build` makes with no options."""
+
+    imports: Collection[str] = field(default_factory=stock_imports)
+    offline: bool = False
+
+    @classmethod
+    def built(cls, offline: bool, extras: Iterable[str]) -> Site:
+        """The site that `borch lite build` would make with `--offline` and `--with`."""
+        wanted = {requested_name(each) for each in extras}
+        imports = {each.replace("-", "_") for each in wanted}
+        imports |= {name for name, each in _DISTRIBUTIONS.items() if each in wanted}
+        return cls(imports if offline else imports | stock_imports(), offline)
+
+
+def requested_name(requirement: str) -> str:
+    """The name in a requirement such as `Scikit_Learn>=1.5`, in its standard spelling."""
+    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()
+
+
+def _is_present(name: str, site: Site | None) -> bool:
+    if site is None:
+        return name in sys.modules or importlib.util.find_spec(name) is not None
+    in_library = name in sys.stdlib_module_names and name not in _NOT_IN_PYODIDE
+    return in_library or name in _ON_EVERY_SITE or name in site.imports
+
+
+def missing_package(module: str, site: Site | None, installed: Collection[str]) -> Obstacle | None:
+    """What stops an import. `installed` holds what the lesson has asked pip for so far."""
+    name = module.partition(".")[0]
+    distribution = _DISTRIBUTIONS.get(name, name)
+
+    def obstacle(message: str, fix: str, is_certain: bool = True) -> Obstacle:
+        return Obstacle("package", name, message, fix, ModuleNotFoundError, is_certain)
+
+    if f"{module}.".startswith("google.colab."):
+        fix = "Leave it out, and keep the data in the lesson's folder."
+        return Obstacle(
+            "package",
+            "google.colab",
+            "google.colab exists only on Colab.",
+            fix,
+            ModuleNotFoundError,
+        )
+    if name in _NEED_REAL_TORCH:
+        return obstacle(f"{name} works only with real PyTorch.", "Run this part on real PyTorch.")
+    if _is_present(name, site):
+        return None
+    is_requested = requested_name(distribution) in installed
+    own = f"If it is the course's own, put {name}.py beside the lesson."
+    if site is None:
+        fix = f"Install {distribution} beside the kernel. {own}"
+        return None if is_requested else obstacle(f"{name} is not installed.", fix)
+    if name in _NOT_IN_PYODIDE or name in _COMPILED_FOR_DESKTOPS:
+        return obstacle(
+            f"{name} does not exist for the browser.", "Do without it, or use the desktop kernel."
+        )
+    add = f"Build the site with `--with {distribution}`"
+    if site.offline:
+        own = "" if name in stock_imports() else own
+        return obstacle(f"{name} is not in the offline site.", f"{add}. {own}".strip())
+    if is_requested:
+        message = f"{name} comes from PyPI, which works in the browser only for pure Python."
+        return obstacle(message, f"{add}, which tries it before class.", is_certain=False)
+    fix = f"{add}, or run `%pip install {distribution}` first; it must be pure Python. {own}"
+    return obstacle(f"{name} is not among the browser's packages.", fix)
