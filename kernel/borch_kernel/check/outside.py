@@ -125,10 +125,10 @@ class Outside:
         path, mode = text_of(call.argument(0)), call.argument(1, "mode")
         if not path or self.may_have_any_file or PureWindowsPath(path).name in self._mentioned:
             return None
-        if call.method == "open" and (len(call.positional) > 1 or "mode" in call.keywords):
-            if "r" not in (text_of(mode) or ""):
-                self.will_write(path)
-                return None
+        has_mode = call.method == "open" and (len(call.positional) > 1 or "mode" in call.keywords)
+        if has_mode and "r" not in (text_of(mode) or ""):
+            self.will_write(path)
+            return None
         is_off_the_site = self.site is not None and PureWindowsPath(path).root != ""
         if self.has_file(os.path.expanduser(path)) and not is_off_the_site:
             return None
