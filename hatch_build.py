@@ -34,6 +34,8 @@ class ExtensionHook(BuildHookInterface[Any, Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         source, output = Path(self.root, SOURCE), Path(self.root, OUTPUT)
         sources = [*source.glob("*.json"), *source.glob("src/**/*"), *source.glob("style/**/*")]
+        if Path(self.root, "PKG-INFO").exists():
+            sources = []  # an sdist carries its build, and unpacking may not keep files' times
         if not _is_current(output / "package.json", sources):
             try:
                 _build(source)

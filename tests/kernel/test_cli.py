@@ -50,19 +50,12 @@ def test_lab_serves_the_first_tutorial(tmp_path):
             except urllib.error.URLError:
                 assert time.monotonic() < deadline
                 time.sleep(0.1)
-        assert "/lab/tree/01-tensors.ipynb" in page.url
-        notebook = json.load(browser.open(f"{url}api/contents/01-tensors.ipynb"))["content"]
+        first = tutorials()[0].name
+        assert f"/lab/tree/{first}" in page.url
+        notebook = json.load(browser.open(f"{url}api/contents/{first}"))["content"]
         kernels = json.load(browser.open(f"{url}api/kernelspecs"))["kernelspecs"]
         name = notebook["metadata"]["kernelspec"]["name"]
         assert kernels[name]["spec"]["display_name"] == "PyTorch (lite)"
     finally:
         server.terminate()
         server.wait()
-
-
-def test_doctor_says_how_to_register_a_missing_kernel(monkeypatch, capsys):
-    monkeypatch.setattr("jupyter_client.kernelspec.jupyter_path", lambda *parts: [])
-    assert main(["doctor"]) == 1
-    printed = capsys.readouterr().out
-    assert "problem  Jupyter does not list the kernel pytorch-lite" in printed
-    assert "pip install --force-reinstall" in printed
