@@ -62,7 +62,7 @@ export class Watcher {
     const content = fields(msg.content);
     if (direction === 'send' && msg.header.msg_type === 'execute_request' && this._answers) {
       // Queued straight behind the cell, so that the panel keeps up during "Run All".
-      queueMicrotask(() => this._ask());
+      this._ask();
     } else if (msg.header.msg_type === 'comm_msg' && direction === 'recv') {
       if (content.comm_id === COMM_ID) {
         window.clearTimeout(this._timer);
