@@ -35,7 +35,9 @@ from borch.version import __version__
 
 e, pi, inf, nan, newaxis = _math.e, _math.pi, _math.inf, _math.nan, None
 
-__getattr__ = _absent.module_getattr(__name__, vmap="func", autocast="amp", GradScaler="amp")
+__getattr__ = _absent.module_getattr(
+    __name__, vmap="func", autocast="amp", GradScaler="amp", compile="compiler"
+)
 _absent.mark_absent_members(Tensor, "torch.Tensor")
 globals().update(
     _FUNCTIONS | _dtypes.BY_NAME | _dtypes.ALIASES | _device.CONSTANTS | _STORAGE_TYPES

@@ -18,8 +18,10 @@ from borch._core.signatures import NoOverload
 from borch._core.state import mode, quiet, transforms
 from borch._core.strides import follow_layout
 from borch._core.tensor import Tensor, memory_of, wrap
+from borch._kernels.simd import accelerated
 
 _REAL_FLOATS = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
+_ARITHMETIC = frozenset({np.add, np.subtract, np.multiply, np.divide})
 _ndarray = np.ndarray
 
 
@@ -61,6 +63,7 @@ class Elementwise(Primitive):
         )
         self.unpromoted = {self.parameters.index(each) for each in unpromoted}
         self.is_ufunc = isinstance(kernel, np.ufunc)
+        self.fastest = accelerated(kernel) if self.is_ufunc else kernel
         # The dtypes on which the kernel runs as it is.
         self.native = frozenset(_REAL_FLOATS if "f" in kinds else ())
         if "i" in kinds and not floating:
@@ -99,7 +102,7 @@ class Elementwise(Primitive):
                 converted[position] = operand.astype(TO_NUMPY[working], copy=False)
             else:
                 converted[position] = dtypes.wrapped_number(operand, working)
-        out = np.asarray(self.kernel(*converted))
+        out = np.asarray(self.fastest(*converted))
         if working is not dtype and FROM_NUMPY[out.dtype] is working:
             out = out.astype(TO_NUMPY[dtype])
         out = self._own(out if out.shape == shape else np.broadcast_to(out, shape), arrays)
@@ -110,7 +113,7 @@ class Elementwise(Primitive):
         return out
 
     def _unary_path(self) -> Callable[..., Tensor]:
-        kernel, native, is_ufunc = self.kernel, self.native, self.is_ufunc
+        kernel, native, is_ufunc = self.fastest, self.native, self.is_ufunc
 
         def apply(input: Any, *options: Any) -> Tensor:
             if type(input) not in PLAIN_TYPES or input._array.dtype not in native or transforms:
@@ -129,7 +132,7 @@ class Elementwise(Primitive):
         return apply
 
     def _binary_path(self) -> Callable[..., Tensor]:
-        kernel, native, is_ufunc = self.kernel, self.native, self.is_ufunc
+        kernel, native, is_ufunc = self.fastest, self.native, self.is_ufunc
         takes_numbers = native & _REAL_FLOATS if is_ufunc else frozenset()
 
         def apply(input: Any, other: Any) -> Tensor:
@@ -190,13 +193,12 @@ class Elementwise(Primitive):
         if (tracked or target._edge is not None) and mode.recording:
             return False
         check_writable(target, (other,))
-        quiet().run(_into_first, self.kernel, x, y)
+        if self.kernel in _ARITHMETIC:
+            quiet().run(self.fastest, x, y, x)
+        else:  # numpy warns about a positional `out` for maximum and minimum
+            quiet().run(self.kernel, x, y, out=x)
         (target._memory or memory_of(target)).version += 1
         return True
-
-
-def _into_first(ufunc: Any, x: Array, y: Any) -> None:
-    ufunc(x, y, out=x)
 
 
 def elementwise(grad_fn: str | None = None, **options: Any) -> Callable[[Kernel], Elementwise]:

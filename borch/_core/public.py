@@ -38,9 +38,8 @@ _OPERAND_TYPES = PLAIN_TYPES | {bool, int, float, complex}
 def _operands(named: Iterable[tuple[str, Any]]) -> Iterable[Operand]:
     for name, value in named:
         if isinstance(value, Tensor):
-            yield Operand(
-                name, value._array.shape, value.dtype.name, value.requires_grad, id(value)
-            )
+            shape = tuple(value.shape)
+            yield Operand(name, shape, value.dtype.name, value.requires_grad, id(value))
         elif isinstance(value, list | tuple):
             yield from _operands((f"{name}[{i}]", each) for i, each in enumerate(value[:16]))
 

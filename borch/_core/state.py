@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -29,6 +29,9 @@ mode = _Mode()
 transforms: list[Level] = []  # the open levels of vmap, jvp and their kin, innermost last
 # One entry per open inference_mode block in any thread: testing a list is cheaper than `mode`.
 inference_blocks: list[None] = []
+# By id, the tensors whose `_array` is built on first use (see _ops/one_hot.py). Until then the
+# entry answers for its shape, ndim, size and dtype. Testing the empty table costs next to nothing.
+deferred: dict[int, Any] = {}
 
 with np.errstate(all="ignore"):
     # numpy keeps its error state in a context variable, so `quiet().run(f, ...)` silences f at a

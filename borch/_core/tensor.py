@@ -12,8 +12,9 @@ from borch._core.errors import mistake, type_name, warn
 from borch._core.graph import Edge, Hooks, Node, exposed
 from borch._core.hooks import RemovableHandle, add_hook
 from borch._core.shapes import Size, wrap_dim
-from borch._core.state import inference_blocks, mode, transforms
+from borch._core.state import deferred, inference_blocks, mode, transforms
 from borch._core.strides import address, has_format, strides_of
+from borch._observers import on_grad_of_non_leaf
 
 if TYPE_CHECKING:
     from borch._core.views import View
@@ -87,39 +88,41 @@ class Tensor:
     @property
     def shape(self) -> Size:
         """The size of each dimension."""
-        return _new_tuple(Size, self._array.shape)
+        return _new_tuple(Size, (_outline(self) if deferred else self._array).shape)
 
     @property
     def dtype(self) -> DType:
         """The type of the elements."""
-        return FROM_NUMPY[self._array.dtype]
+        return FROM_NUMPY[(_outline(self) if deferred else self._array).dtype]
 
     @property
     def ndim(self) -> int:
         """The number of dimensions."""
-        return self._array.ndim
+        return (_outline(self) if deferred else self._array).ndim
 
     def dim(self) -> int:
         """Return the number of dimensions."""
-        return self._array.ndim
+        return (_outline(self) if deferred else self._array).ndim
 
     def size(self, dim: int | None = None, *, axis: int | None = None) -> Any:
         """Return the shape, or the size of one dimension."""
-        shape, dim = self._array.shape, axis if dim is None else dim
+        shape = (_outline(self) if deferred else self._array).shape
+        dim = axis if dim is None else dim
         if dim is None:
             return _new_tuple(Size, shape)
         return shape[wrap_dim(dim, len(shape), scalar_ok=False)]
 
     def numel(self) -> int:
         """Return the number of elements."""
-        return self._array.size
+        return (_outline(self) if deferred else self._array).size
 
     ndimension, nelement = dim, numel
 
     def __len__(self) -> int:
-        if not self._array.ndim:
+        shape: tuple[int, ...] = (_outline(self) if deferred else self._array).shape
+        if not shape:
             raise mistake(TypeError, "len() of a 0-d tensor", "scalar.len")
-        return len(self._array)
+        return shape[0]
 
     def stride(self, dim: int | None = None) -> Any:
         """Return how many elements apart the neighbours along each dimension are stored."""
@@ -207,6 +210,8 @@ class Tensor:
         """The gradient that `backward` has accumulated, or None."""
         if self._grad is None and node_of(self) is not None and not self.retains_grad:
             warn(_GRAD_OF_NON_LEAF)
+            for observe in on_grad_of_non_leaf:
+                observe(self)
         return self._grad
 
     @grad.setter
@@ -284,6 +289,12 @@ _GRAD_OF_NON_LEAF = (
     "access the non-leaf Tensor by mistake, make sure you access the leaf Tensor instead. See "
     "github.com/pytorch/pytorch/pull/30531 for more information."
 )
+
+
+def _outline(tensor: Tensor) -> Array:
+    """Something with the shape and dtype of the array, for which a deferred one is not built."""
+    recipe = deferred.get(id(tensor))
+    return tensor._array if recipe is None else recipe
 
 
 def wrap(array: Array) -> Tensor:

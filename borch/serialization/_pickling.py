@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 import sys
 from typing import IO, Any
@@ -42,11 +41,8 @@ def _torch_path(obj: Any) -> _Global | None:
         and is_torch_module(public_name(name))
         and vars(candidate).get(obj.__name__) is obj
     ]
-    nearest = max(
-        offering,
-        key=lambda name: (len(os.path.commonprefix([name, module])), -len(name)),
-        default=None,
-    )
+    enclosing = [name for name in offering if f"{module}.".startswith(f"{name}.")]
+    nearest = max(enclosing, key=len) if enclosing else min(offering, key=len, default=None)
     return None if nearest is None else _Global(public_name(nearest), obj.__name__)
 
 

@@ -31,7 +31,9 @@ def test_no_entry_regresses(run, tmp_path):
     arguments, fewest = RUNS[run]
     report = tmp_path / "report.json"
     command = [sys.executable, HERE / "scoreboard/score.py", "borch", *arguments, "--json", report]
-    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
+    done = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True
+    )
     assert report.exists(), done.stderr
     result = json.loads(report.read_text())
     assert sum(group["entries"] for group in result["groups"].values()) >= fewest

@@ -2,6 +2,7 @@ from support.oracle import cases, errors
 
 SETUP = """
 D = torch.distributions
+D.Distribution.set_default_validate_args(True)  # importing torch._dynamo turns it off
 def real(*shape): return leaf(*shape or (3,), dtype=torch.float64)
 def positive(*shape): return real(*shape).abs() + 0.5
 def unit(*shape): return real(*shape).sigmoid()

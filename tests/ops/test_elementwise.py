@@ -66,7 +66,8 @@ test_real = cases(
 test_complex = cases(*[f"leaf(4, dtype=torch.complex128).{name}()" for name in ANALYTIC])
 test_edges = cases(
     *[
-        f"x = {EDGES}; torch.{name}(x), torch.{name}(x.bfloat16())"
+        f"x = {EDGES}; torch.{name}(x.to(torch.{dtype}))"
+        for dtype in ("float32", "bfloat16")
         for name in (*ANALYTIC, *REAL_ONLY, "isposinf", "isneginf", "isreal", "frexp")
     ]
 )
