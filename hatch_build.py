@@ -30,7 +30,8 @@ def _build(source: Path) -> None:
     subprocess.run([npm, "run", "build"], cwd=source, check=True)
 
 
-class ExtensionHook(BuildHookInterface[Any, Any]):
+# The base's type parameters differ between releases of hatchling.
+class ExtensionHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         source, output = Path(self.root, SOURCE), Path(self.root, OUTPUT)
         sources = [*source.glob("*.json"), *source.glob("src/**/*"), *source.glob("style/**/*")]
