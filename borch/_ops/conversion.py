@@ -22,9 +22,10 @@ from borch._core.levels import cut_off
 from borch._core.mutation import cast
 from borch._core.primitive import primitive
 from borch._core.public import export_methods, method, op
-from borch._core.state import transforms
+from borch._core.state import deferred, transforms
 from borch._core.strides import copied, follow_layout, has_format
 from borch._core.tensor import Tensor, detached
+from borch._ops.one_hot import selection_of
 
 
 @primitive("CloneBackward0", input=lambda grad: grad, keep_layout=True)
@@ -62,6 +63,8 @@ def converted(input: Tensor, dtype: DType | None) -> Tensor:
     """`input` in `dtype`: itself if it has that dtype already, or if `dtype` is None."""
     if dtype is None or dtype is input.dtype:
         return input
+    if deferred and (selection := selection_of(input)):
+        return selection.converted(dtype)
     result: Tensor = _to_copy(input, dtype, preserve_format)
     return result
 
@@ -116,6 +119,8 @@ def to(
         )
     if (dtype is None or dtype is input.dtype) and in_format and not (copy or flags[1:] == (True,)):
         return input
+    if deferred and memory_format is preserve_format and (selection := selection_of(input)):
+        return selection.converted(dtype or input.dtype)
     return _to_copy(input, dtype or input.dtype, memory_format)
 
 

@@ -11,7 +11,7 @@ from borch._core.dtypes import Array
 from borch._core.errors import mistake, unsupported
 from borch._core.mutation import update
 from borch._core.primitive import CONSTANT, no_derivative, primitive
-from borch._core.public import function, namespaced
+from borch._core.public import function
 from borch._core.shapes import Shape
 from borch._core.state import mode
 from borch._core.tensor import Tensor, legacy_type_name
@@ -121,26 +121,3 @@ def embedding_renorm_(input: Tensor, indices: Tensor, max_norm: float, norm_type
         raise mistake(RuntimeError, message)
     check_index_type(indices, "embedding_renorm_", "#2 'indices'")
     return _renorm.in_place(input, indices, max_norm, norm_type)
-
-
-@primitive()
-def _one_hot(labels: Array, classes: int) -> Array:
-    if not labels.size and classes <= 0:
-        raise mistake(RuntimeError, "Can not infer total number of classes from empty tensor.")
-    classes = int(labels.max()) + 1 if classes == -1 else classes
-    if (label := worst_outside(labels, 0, classes)) is not None:
-        rule = "non-negative" if labels.min() < 0 else "smaller than num_classes"
-        message = f"Class values must be {rule}."
-        raise mistake(RuntimeError, message, "one_hot.range", index=label, size=classes)
-    rows = np.zeros((labels.size, classes), np.int64)
-    rows[np.arange(labels.size), as_index(labels.reshape(-1))] = 1
-    return rows.reshape(*labels.shape, classes)
-
-
-@namespaced()
-def one_hot(input: Tensor, num_classes: int = -1) -> Any:
-    """Turn each class index into a row of zeros with a single 1. The result is int64."""
-    if input.dtype is not dtypes.int64:
-        message = "one_hot is only applicable to index tensor of type LongTensor."
-        raise mistake(RuntimeError, message, "one_hot.dtype", dtype=input.dtype.name)
-    return _one_hot(input, num_classes)

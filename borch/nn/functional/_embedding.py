@@ -5,8 +5,9 @@ from __future__ import annotations
 import borch
 from borch._core.errors import mistake
 from borch._core.tensor import Tensor
-from borch._ops.nn.embedding import one_hot, refuse_sparse_gradient
+from borch._ops.nn.embedding import refuse_sparse_gradient
 from borch._ops.nn.embedding_bag import reduce_bags
+from borch._ops.one_hot import one_hot
 
 __all__ = ["embedding", "embedding_bag", "one_hot"]
 
