@@ -58,7 +58,7 @@ def test_steps_leave_no_cycles_and_no_memory_behind():
     step()
     gc.collect()
     tracemalloc.start()
-    for _ in range(50):
+    for _ in range(500):  # until the free list of tuples in CPython is full
         step()
     before = tracemalloc.get_traced_memory()[0]
     for _ in range(200):
