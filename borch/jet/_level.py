@@ -6,7 +6,8 @@ says y' in terms of other ops; running that rule on series, and integrating, giv
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from borch._core.errors import facts_of, mistake, type_name, unsupported
@@ -15,6 +16,7 @@ from borch._core.series import ForwardLevel
 from borch._core.tangents import BILINEAR, LINEAR, output_tangents
 from borch._core.tensor import Tensor
 from borch._ops.joining import stack
+from borch._ops.nn.attention import enabled_backends
 from borch.func._history import settled
 from borch.jet import _series
 from borch.jet._networks import line_series
@@ -152,6 +154,17 @@ class JetLevel(ForwardLevel):
             ) from None
 
 
+@contextlib.contextmanager
+def _unfused_attention() -> Iterator[None]:
+    """The fused step has only a first derivative, as in PyTorch."""
+    before = enabled_backends.copy()
+    enabled_backends.update(flash=False, math=True)
+    try:
+        yield
+    finally:
+        enabled_backends.update(before)
+
+
 def jet(f: Callable[[Tensor], Any], x0: Tensor, v: Tensor, order: int) -> Any:
     """The jet of `f(x0 + t * v)` at t = 0, for any function or Module made of smooth ops."""
     for name, value in (("x0", x0), ("v", v)):
@@ -162,7 +175,7 @@ def jet(f: Callable[[Tensor], Any], x0: Tensor, v: Tensor, order: int) -> Any:
         raise mistake(ValueError, f"x0 must be floating point or complex, but got {start.dtype}")
     level = JetLevel(len(rest))
     x = level.carrying(start, rest)
-    with level.opened():
+    with level.opened(), _unfused_attention():
         returned = f(x)
 
     def stacked(output: Any) -> Any:

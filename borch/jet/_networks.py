@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from borch._core.errors import mistake
+from borch._core.state import transforms
 from borch._core.tensor import Tensor
 from borch._ops.joining import cat, stack
 from borch._ops.matmul import linear
 from borch.jet import _series
 from borch.jet._calculus import check_order, order_of
+from borch.jet._riccati import riccati_jet
 
 Layer = tuple[Tensor, Tensor | None, str | None]
 
@@ -27,6 +29,8 @@ def _check_activation(activation: str | None, riccati: bool) -> None:
 
 def _activated(jet: Tensor, activation: str | None, riccati: bool) -> Tensor:
     _check_activation(activation, riccati)
+    if activation in _series.RICCATI and jet._array.dtype.char in "fd" and not transforms:
+        return riccati_jet(jet, activation)
     return jet if activation is None else stack(_series.FUNCTIONS[activation](list(jet.unbind())))
 
 
