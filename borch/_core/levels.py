@@ -42,6 +42,19 @@ class Notes:
 
 # Tensors from `new_zeros`, `zeros_like` and so on, which vmap may give a batch when written to.
 scratch = Notes()
+# The leaves that a transform made for its own use, and has finished with.
+spent = Notes()
+# One entry per running call of a `torch.func` transform, whether or not it has opened a level.
+func_calls: list[None] = []
+
+
+@contextlib.contextmanager
+def in_func_transform() -> Iterator[None]:
+    func_calls.append(None)
+    try:
+        yield
+    finally:
+        func_calls.pop()
 
 
 class Level:

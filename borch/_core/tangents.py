@@ -13,9 +13,12 @@ from typing import Any
 from borch._core.dtypes import FLOATING
 from borch._core.engine import BackwardPass
 from borch._core.errors import mistake, unsupported
+from borch._core.levels import spent
+from borch._core.mutation import any_requires_grad
 from borch._core.primitive import Primitive
 from borch._core.series import ForwardLevel
 from borch._core.state import mode, transforms
+from borch._core.tangent_rules import OWN_RULES
 from borch._core.tensor import Tensor, edge_of
 
 # These are linear in their differentiable inputs together, or in each when the others are fixed.
@@ -25,13 +28,22 @@ LINEAR = {
     "clone",
     "to_copy",
     "viewed",
-    "index",
     "among_zeros",
-    "embedding",
+    "indexed",
+    "index_select",
+    "gathered",
+    "lookup",
+    "flip",
+    "repeat",
+    "mapped",
+    "mapped_back",
+    "nll",
+    "nll_transposed",
+    "sum_into_rows",
     "read_window",
     "scatter_window",
 }
-BILINEAR = {"mm", "mv", "dot", "bmm"}
+BILINEAR = {"mm", "mv", "dot", "bmm", "correlate"}
 
 
 def differentiable_stand_in(tensor: Tensor) -> Tensor:
@@ -59,6 +71,13 @@ def _tracked(tensor: Tensor) -> Tensor:
     return result.requires_grad_()
 
 
+def _probe_values(primitive: Primitive, output: Tensor) -> Any:
+    """Where to differentiate a backward rule. It is linear, so any gradient would do."""
+    if primitive.grad_fn == "LogcumsumexpBackward0":  # but this rule takes the gradient's logarithm
+        return output.isfinite().to(output.dtype)
+    return output.new_zeros(output.shape)
+
+
 def transposed_rules(
     primitive: Primitive, args: tuple[Any, ...], tangents: list[Any], result: Any
 ) -> list[Any]:
@@ -70,7 +89,7 @@ def transposed_rules(
         probes = [
             None
             if each is None or each.dtype.category < FLOATING
-            else differentiable_stand_in(each.new_zeros(each.shape))
+            else differentiable_stand_in(_probe_values(primitive, each))
             for each in outputs
         ]
         grads = primitive.pull_back(
@@ -90,7 +109,10 @@ def transposed_rules(
     walk = BackwardPass(
         [edge for g, _ in pairs if (edge := edge_of(g))], live, accumulate=False, retain_graph=True
     )
-    walk.run(seeds, mode.recording)
+    walk.run(seeds, mode.recording and (bool(transforms) or any_requires_grad((*args, *seeds))))
+    for probe in probes:
+        if probe is not None:
+            spent.put(probe, True)
     found = iter(walk.gradients_at(live))
     return [None if probe is None else next(found) for probe in probes]
 
@@ -155,10 +177,18 @@ class TangentLevel(ForwardLevel):
         self.notes.put(result, [tangent.to(primal.dtype).clone()])
         return result
 
+    def replace_tangent(self, tensor: Tensor, tangent: Tensor | None) -> None:
+        """Give a new tangent to a tensor that has been written to behind this level's back."""
+        if tensor._view is not None:
+            raise unsupported("A Function that writes to a view, in forward mode")
+        self.notes.put(tensor, None if tangent is None else [tangent.clone()])
+
     def _propagate(
         self, primitive: Primitive, args: tuple[Any, ...], incoming: list[Any], result: Any
     ) -> list[Any]:
-        tangents = output_tangents(
-            primitive, args, [each[0] if each else None for each in incoming], result
-        )
+        given = [each[0] if each else None for each in incoming]
+        if (own := OWN_RULES.get(primitive.grad_fn)) and given[0] is not None:
+            tangents = own(given[0], args, result)
+        else:
+            tangents = output_tangents(primitive, args, given, result)
         return [None if tangent is None else [tangent] for tangent in tangents]

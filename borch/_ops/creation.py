@@ -70,7 +70,10 @@ def factory(
             **kwargs: Any,
         ) -> Tensor:
             check_placement(layout, device, bool(pin_memory))
-            return fresh(finish(quiet().run(build, *args, **kwargs), bool(requires_grad)))
+            made = finish(quiet().run(build, *args, **kwargs), bool(requires_grad))
+            # As in PyTorch, `zeros_like(x)` can hold a value per example, and `zeros(2)` cannot.
+            like = args[0] if args else kwargs.get("input")
+            return fresh(made) if isinstance(like, Tensor) else made
 
         create.__doc__ = build.__doc__
         return publish(

@@ -98,8 +98,13 @@ def masked_select(input: Tensor, mask: Tensor) -> Tensor:
 
 
 def _used_part(grad: Tensor, mask: Tensor, source_shape: Shape) -> Tensor:
-    used, whole = grad.masked_select(mask), grad.new_zeros(source_shape)
-    return whole.view(-1).slice_scatter(used, end=len(used)).view(source_shape)
+    """No shape here depends on the mask's values, so each example under vmap may have its own."""
+    whole = grad.new_zeros(source_shape)
+    if not whole.numel():
+        return whole
+    places = (mask.reshape(-1).cumsum(0) - 1).clamp(min=0)
+    used = grad.masked_fill(~mask, 0).reshape(-1)
+    return whole.view(-1).scatter_add(0, places, used).view(source_shape)
 
 
 @update(

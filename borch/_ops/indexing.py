@@ -14,6 +14,7 @@ import numpy as np
 from borch._core import dtypes
 from borch._core.dtypes import DType, Number
 from borch._core.errors import mistake, type_name, warn
+from borch._core.levels import is_transformed
 from borch._core.mutation import cast
 from borch._core.overrides import dispatch, overriders
 from borch._core.parameter import PLAIN_TYPES
@@ -43,6 +44,10 @@ def _is_tuple_like(index: Any) -> bool:
     return True
 
 
+def _is_batched(index: Tensor) -> bool:
+    return bool(transforms) and index.dtype.is_signed and is_transformed([index])
+
+
 def _normalised(item: Any) -> Any:
     """Reduce one item of an index to an int, bool, slice, None, Ellipsis or index tensor."""
     if item is None or item is ... or type(item) in (int, slice, bool):
@@ -62,7 +67,8 @@ def _normalised(item: Any) -> Any:
             f"are valid indices (got {type_name(item)})"
         )
         raise mistake(IndexError, message, "index.type", found=type_name(item))
-    if item.ndim == 0 and item.dtype.category <= dtypes.INTEGER:
+    # Under vmap a 0-dim index has a value per example, so it cannot be read as a number.
+    if item.ndim == 0 and item.dtype.category <= dtypes.INTEGER and not _is_batched(item):
         return bool(item) if item.dtype in (dtypes.bool_, dtypes.uint8) else item.item()
     return checked_index(item)
 

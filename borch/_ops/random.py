@@ -10,6 +10,7 @@ from borch._core.device import MemoryFormat
 from borch._core.dtypes import Array, DType
 from borch._core.errors import mistake
 from borch._core.generator import Generator, default_generator
+from borch._core.primitive import primitive
 from borch._core.shapes import Ints, unpack_ints
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor, wrap
@@ -95,6 +96,13 @@ def randint_like(
     return random_(result, low or 0, high, generator=generator)
 
 
+@primitive()
+def _permutation(n: int, dtype: DType, generator: Generator) -> Array:
+    result = blank((n,), dtype)
+    result[...] = distributions.permutation(generator, n)
+    return result
+
+
 @factory()
 def randperm(n: int, *, generator: Generator | None = None, dtype: DType | None = None) -> Any:
     """The integers from 0 to `n - 1` in random order."""
@@ -105,6 +113,4 @@ def randperm(n: int, *, generator: Generator | None = None, dtype: DType | None 
     if dtype.is_floating_point and dtype is not dtypes.bfloat16:
         limit = 2 ** FLOAT_FORMATS[dtype][0] + 1
         require(n <= limit, f"n cannot be greater than {limit} for {dtype.title} type.")
-    result = blank((n,), dtype)
-    result[...] = distributions.permutation(generator or default_generator, n)
-    return result
+    return _permutation(n, dtype, generator or default_generator)

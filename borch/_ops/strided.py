@@ -12,6 +12,7 @@ from borch._core import outputs
 from borch._core.device import MemoryFormat, contiguous_format, preserve_format
 from borch._core.dtypes import Array
 from borch._core.errors import mistake, unsupported, warn
+from borch._core.levels import is_transformed
 from borch._core.mutation import check_writable, mark_written, restructure
 from borch._core.primitive import Primitive
 from borch._core.public import export_methods, method, op
@@ -98,6 +99,8 @@ def as_strided_scatter(
     storage_offset: int | None = None,
 ) -> Tensor:
     """A copy in which the part that `as_strided` would view is replaced by `src`."""
+    if storage_offset is not None and is_transformed([input]):
+        raise unsupported("as_strided_scatter with a storage_offset under vmap or forward mode")
     region = _region(input, size, stride, storage_offset)
     check_fills(src, region.shape)
     return _overwritten(input, converted(src, input.dtype), Window.between(input._array, region))

@@ -11,8 +11,10 @@ from borch._core.errors import mistake
 from borch._core.primitive import no_derivative, primitive
 from borch._core.public import Public, function, op
 from borch._core.shapes import wrap_dim
-from borch._core.tensor import Tensor, edge_of, node_of
+from borch._core.state import transforms
+from borch._core.tensor import Tensor, edge_of, node_of, wrap
 from borch._ops import complex_parts
+from borch._ops.creation import blank_like, fresh
 from borch._ops.diagonals import diagonal
 from borch._ops.slicing import alias, select, sliced
 from borch._ops.strided import check_fills
@@ -89,7 +91,8 @@ def narrow_copy(input: Tensor, dim: int, start: int, length: int) -> Tensor:
 
 
 def _with_part(input: Tensor, src: Tensor, view_op: Public, *args: Any) -> Tensor:
-    whole = input.clone()
+    # Under vmap, only a new tensor can take a `src` per example when `input` is shared.
+    whole = fresh(wrap(blank_like(input, None, None))).copy_(input) if transforms else input.clone()
     part = view_op(whole, *args)
     check_fills(src, part.shape)
     part.copy_(src)
@@ -124,6 +127,8 @@ def diagonal_scatter(
 
 
 def _untied(pieces: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    if transforms:  # `.data` would drop the tangent and the history of the batch
+        return tuple(pieces)
     aliases = tuple([piece.data for piece in pieces])
     for each, piece in zip(aliases, pieces, strict=True):
         each._edge = edge_of(piece) if node_of(piece) else None

@@ -12,6 +12,7 @@ from borch._core.errors import mistake, type_name, warn
 from borch._core.graph import Edge
 from borch._core.public import special_method
 from borch._core.tensor import Tensor, edge_of, wrap
+from borch._observers import after_backward, before_backward
 
 Tensors = Tensor | Sequence[Tensor]
 OptionalTensors = Tensor | Sequence[Tensor | None] | None
@@ -123,9 +124,13 @@ def backward(
             once=True,
         )
     retain = bool(create_graph if retain_graph is None else retain_graph)
+    for observe in before_backward:
+        observe(tensors, roots)
     BackwardPass(roots, targets, accumulate=True, retain_graph=retain).run(
         seeds, bool(create_graph)
     )
+    for observe_end in after_backward:
+        observe_end()
 
 
 def _backward_method(
@@ -144,7 +149,7 @@ special_method(_backward_method)
 
 
 def _for_each_seed(differentiate: Callable[[Any], Any], batches: OptionalTensors) -> Any:
-    from borch.func import vmap
+    from borch.func._vmap import mapped_function
 
     if batches is None:
         raise mistake(
@@ -156,7 +161,7 @@ def _for_each_seed(differentiate: Callable[[Any], Any], batches: OptionalTensors
         found.extend(differentiate(seeds))
         return [each for each in found if each is not None]
 
-    results = iter(vmap(used)(_as_tuple(batches)))
+    results = iter(mapped_function(used)(_as_tuple(batches)))
     return tuple([None if each is None else next(results) for each in found])
 
 

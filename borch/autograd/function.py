@@ -11,9 +11,9 @@ import numpy as np
 
 from borch._core.absent import module_getattr
 from borch._core.dtypes import FLOATING
-from borch._core.errors import mistake, type_name, unsupported, warn
+from borch._core.errors import mistake, type_name, warn
 from borch._core.graph import Gradients, Node, next_order
-from borch._core.levels import is_transformed
+from borch._core.levels import func_calls
 from borch._core.mutation import adopt_history, check_history_writable, mark_written
 from borch._core.saved import already_freed, check_unchanged, reconnected, version_to_watch
 from borch._core.state import mode, transforms
@@ -38,16 +38,22 @@ class FunctionCtx(Node):
             [isinstance(arg, Tensor) and arg.requires_grad for arg in args]
         )
         self.to_save: tuple[Tensor | None, ...] = ()
+        self.saved_for_forward: tuple[Tensor | None, ...] = ()
         self.dirty_tensors: tuple[Tensor, ...] = ()
         self.non_differentiable: tuple[Tensor, ...] = ()
         self.materialize_grads = True
         self._is_tensor = [isinstance(arg, Tensor) for arg in args]
         self._outputs: list[Any] = []  # the shape and dtype of each, or None if it is no tensor
+        self._in_jvp = False
         self._kept: list[tuple[Any, int, int | None]] | None = []
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keep tensors for `backward`, which finds them in `saved_tensors`."""
         self.to_save = tensors
+
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for `jvp`, which finds them in `saved_tensors`."""
+        self.saved_for_forward = tensors
 
     def mark_dirty(self, *args: Tensor) -> None:
         """Declare the inputs that `forward` changed in place. It must return them."""
@@ -63,7 +69,9 @@ class FunctionCtx(Node):
 
     @property
     def saved_tensors(self) -> tuple[Tensor | None, ...]:
-        """The tensors given to `save_for_backward`."""
+        """The tensors given to `save_for_backward`, or within `jvp` to `save_for_forward`."""
+        if self._in_jvp:
+            return self.saved_for_forward
         if self._kept is None:
             raise already_freed(self)
         check_unchanged(self, [entry for entry in self._kept if entry[0] is not None])
@@ -96,6 +104,10 @@ class FunctionCtx(Node):
             )
         self._kept = kept
 
+    def keep_as_given(self) -> None:
+        """Offer the saved tensors to `backward` although this context is in no graph."""
+        self._keep(())
+
     def _release(self) -> None:
         if self._kept:
             self._kept = None
@@ -105,10 +117,13 @@ class FunctionCtx(Node):
             wrap(np.zeros(*output)) if grad is None and output and self.materialize_grads else grad
             for grad, output in zip(grads, self._outputs, strict=True)
         ]
-        function = self._forward_cls
-        returned = (function.backward if function.vjp is Function.vjp else function.vjp)(
-            self, *incoming
-        )
+        results = self.checked_gradients(self.apply(*incoming))
+        return [
+            result for result, is_tensor in zip(results, self._is_tensor, strict=True) if is_tensor
+        ]
+
+    def checked_gradients(self, returned: Any) -> list[Any]:
+        """What `backward` returned, as one entry per argument of `forward`."""
         results = list(returned) if isinstance(returned, tuple) else [returned]
         count = len(self._is_tensor)
         if len(results) < count or any(extra is not None for extra in results[count:]):
@@ -125,31 +140,35 @@ class FunctionCtx(Node):
                 raise mistake(RuntimeError, message)
             if result is not None and not isinstance(result, Tensor):
                 raise mistake(TypeError, f"expected Variable or None (got {type_name(result)})")
-        return [
-            result for result, is_tensor in zip(results, self._is_tensor, strict=False) if is_tensor
-        ]
+        return results[:count]
 
     def apply(self, *grads: Tensor | None) -> Any:
-        return self._forward_cls.backward(self, *grads)
+        function = self._forward_cls
+        return (function.backward if function.vjp is Function.vjp else function.vjp)(self, *grads)
+
+    def apply_jvp(self, *tangents: Tensor | None) -> Any:
+        self._in_jvp = True
+        try:
+            return self._forward_cls.jvp(self, *tangents)
+        finally:
+            self._in_jvp = False
 
 
-def _among(tensor: Any, tensors: Sequence[Any]) -> bool:
+def among(tensor: Any, tensors: Sequence[Any]) -> bool:
     return any(tensor is each for each in tensors)
 
 
 def _connect(ctx: FunctionCtx, output: Tensor, position: int, args: Sequence[Any]) -> Tensor:
     """Make `ctx` the history of one output, and return the tensor that stands for it."""
-    differentiable = output.dtype.category >= FLOATING and not _among(
-        output, ctx.non_differentiable
-    )
+    differentiable = output.dtype.category >= FLOATING and not among(output, ctx.non_differentiable)
     edge = (ctx, position, output._array.shape, output._array.dtype) if differentiable else None
-    if _among(output, ctx.dirty_tensors):
+    if among(output, ctx.dirty_tensors):
         check_history_writable(output)
         before, after = wrap(output._array), wrap(output._array)
         before._edge, after._edge = edge_of(output), edge
         adopt_history(output, before, after)
         return output
-    if _among(output, args) or output._view is not None or output.requires_grad:
+    if among(output, args) or output._view is not None or output.requires_grad:
         result = wrap(output._array)
         result._edge = edge
         return tie(result, output, CUSTOM_FUNCTION) if differentiable else detached(output)
@@ -205,47 +224,85 @@ class Function:
 
     vjp = backward
 
+    @staticmethod
+    def jvp(ctx: Any, *grad_inputs: Any) -> Any:
+        """Turn one tangent per input into one tangent per output, for forward mode."""
+        message = "You must implement the jvp function for custom autograd.Function to use it with forward mode AD."
+        raise mistake(NotImplementedError, message)
+
+    @staticmethod
+    def vmap(info: Any, in_dims: Any, *args: Any) -> Any:
+        """Compute the outputs for whole batches, and return them with their batch dimensions."""
+        message = "To use autograd.Function with vmap, you must either override the vmap staticmethod or set generate_vmap_rule=True."
+        raise mistake(NotImplementedError, message)
+
+    @classmethod
+    def _takes_ctx(cls) -> bool:
+        return cls.setup_context is Function.setup_context
+
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Run `forward`, and record `backward` as its derivative."""
-        takes_ctx = cls.setup_context is Function.setup_context
+        takes_ctx = cls._takes_ctx()
+        if takes_ctx and func_calls:
+            message = (
+                "In order to use an autograd.Function with functorch transforms (vmap, grad, jvp, "
+                "jacrev, ...), it must override the setup_context staticmethod."
+            )
+            raise mistake(RuntimeError, message, "function.setup_context", name=cls.__name__)
         if not takes_ctx or kwargs:
             bound = inspect.signature(cls.forward).bind(*[None][:takes_ctx], *args, **kwargs)
             if not takes_ctx:
                 bound.apply_defaults()
             args, kwargs = bound.args[takes_ctx:], bound.kwargs
-        if transforms and is_transformed((*args, *kwargs.values())):
-            feature = (
-                f"The custom Function {cls.__name__} under vmap or forward-mode differentiation"
-            )
-            raise unsupported(
-                feature, instead="Write it with tensor ops, or use grad, vjp or jacrev."
-            )
-        ctx = cls._backward_cls((*args, *kwargs.values()))
-        with no_grad():
-            returned = (
-                cls.forward(ctx, *args, **kwargs) if takes_ctx else cls.forward(*args, **kwargs)
-            )
-            if not takes_ctx:
-                cls.setup_context(ctx, args, returned)
-        outputs = list(returned) if isinstance(returned, tuple) else [returned]
-        for tensor in ctx.dirty_tensors:
-            if not _among(tensor, outputs):
-                message = "Some elements marked as dirty during the forward method were not returned as output."
-                raise mistake(RuntimeError, message)
-            mark_written(tensor)
-        if any(ctx._edges):
-            ctx._order, ctx._output_count = next_order(), len(outputs)
-            ctx._outputs = [
-                (o._array.shape, o._array.dtype) if isinstance(o, Tensor) else None for o in outputs
-            ]
-            outputs = [
-                _connect(ctx, o, i, args) if isinstance(o, Tensor) else o
-                for i, o in enumerate(outputs)
-            ]
-            ctx._keep(outputs)
-        ctx.to_save = ctx.dirty_tensors = ctx.non_differentiable = ()
-        return tuple(outputs) if isinstance(returned, tuple) else outputs[0]
+        ctx, returned = run_function(cls, args, kwargs)
+        # These may hold an output, whose history holds `ctx`.
+        ctx.to_save = ctx.saved_for_forward = ctx.dirty_tensors = ctx.non_differentiable = ()
+        return returned
+
+
+def run_function(
+    function: type[Function], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[FunctionCtx, Any]:
+    """Apply a Function under whichever levels are open. Return its context and its results."""
+    if not transforms:
+        return run_directly(function, args, kwargs)
+    from borch.func._functions import run_transformed
+
+    return run_transformed(function, args, kwargs)
+
+
+def run_directly(
+    function: type[Function], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[FunctionCtx, Any]:
+    ctx = function._backward_cls((*args, *kwargs.values()))
+    with no_grad():
+        if function._takes_ctx():
+            returned = function.forward(ctx, *args, **kwargs)
+        else:
+            returned = function.forward(*args, **kwargs)
+            function.setup_context(ctx, args, returned)
+    return ctx, recorded(ctx, args, returned)
+
+
+def recorded(ctx: FunctionCtx, args: Sequence[Any], returned: Any) -> Any:
+    """Make `ctx` the history of what `forward` returned."""
+    outputs = list(returned) if isinstance(returned, tuple) else [returned]
+    for tensor in ctx.dirty_tensors:
+        if not among(tensor, outputs):
+            message = "Some elements marked as dirty during the forward method were not returned as output."
+            raise mistake(RuntimeError, message)
+        mark_written(tensor)
+    if any(ctx._edges):
+        ctx._order, ctx._output_count = next_order(), len(outputs)
+        ctx._outputs = [
+            (o._array.shape, o._array.dtype) if isinstance(o, Tensor) else None for o in outputs
+        ]
+        outputs = [
+            _connect(ctx, o, i, args) if isinstance(o, Tensor) else o for i, o in enumerate(outputs)
+        ]
+        ctx._keep(outputs)
+    return tuple(outputs) if isinstance(returned, tuple) else outputs[0]
 
 
 class _FailsInBackward(Node):

@@ -123,7 +123,7 @@ class _Call:
         return self.shown(self.returned, self.outputs), self.shown(template, tensors)
 
     def jacobian_of(self, output: Tensor, vectorize: bool) -> Any:
-        from borch.func import vmap
+        from borch.func._vmap import mapped_function
 
         def row(seed: Tensor) -> Tensors:
             return self.pull((output,), [seed], self.inputs, self.create_graph)
@@ -131,7 +131,9 @@ class _Call:
         basis = output.new_ones(output.numel()).diag().view(output.numel(), *output.shape)
         with enable_grad():
             blocks = (
-                vmap(row)(basis) if vectorize else map(stack, zip(*map(row, basis), strict=True))
+                mapped_function(row)(basis)
+                if vectorize
+                else map(stack, zip(*map(row, basis), strict=True))
             )
             shaped = [
                 block.reshape(output.shape + x.shape)

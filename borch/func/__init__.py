@@ -1,8 +1,17 @@
 """Function transforms, which nest freely."""
 
 from borch._core.absent import module_getattr
-from borch.func._derivatives import grad, grad_and_value, hessian, jacfwd, jacrev, jvp, vjp
-from borch.func._modules import functional_call, stack_module_state
+from borch.func._derivatives import (
+    grad,
+    grad_and_value,
+    hessian,
+    jacfwd,
+    jacrev,
+    jvp,
+    linearize,
+    vjp,
+)
+from borch.func._modules import functional_call, replace_all_batch_norm_modules_, stack_module_state
 from borch.func._vmap import vmap
 
 __all__ = [
@@ -13,6 +22,8 @@ __all__ = [
     "jacfwd",
     "jacrev",
     "jvp",
+    "linearize",
+    "replace_all_batch_norm_modules_",
     "stack_module_state",
     "vjp",
     "vmap",

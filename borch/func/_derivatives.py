@@ -11,10 +11,11 @@ import numpy as np
 
 from borch import autograd
 from borch._core.errors import mistake
+from borch._core.levels import in_func_transform, spent
 from borch._core.state import mode, transforms
 from borch._core.tangents import TangentLevel, differentiable_stand_in
 from borch._core.tensor import Tensor, wrap
-from borch.func._history import reaches_live_leaf, settled, spent
+from borch.func._history import reaches_live_leaf, settled
 from borch.func._vmap import vmap
 from borch.utils._pytree import tree_flatten, tree_leaves, tree_map, tree_unflatten
 
@@ -57,7 +58,7 @@ class _Recording:
                 raise mistake(
                     ValueError, f"Thing passed to transform API must be Tensor, got {type(value)}"
                 )
-        with autograd.inference_mode(False):
+        with autograd.inference_mode(False), in_func_transform():
             self.inputs = [differentiable_stand_in(value) for value in given]
             self.output, self.aux = _split_aux(
                 caller, func(*tree_unflatten(self.inputs, self.spec)), has_aux
@@ -200,7 +201,7 @@ def jvp(
     duals = [
         level.dual(point, direction) for point, direction in zip(points, directions, strict=True)
     ]
-    with level.opened():
+    with level.opened(), in_func_transform():
         output, aux = _split_aux(caller, func(*tree_unflatten(duals, spec)), has_aux)
     outputs, out_spec = _output_tensors(caller, output)
     found = [level.tangent(each) for each in outputs]
@@ -214,6 +215,11 @@ def jvp(
         for o, t in zip(outputs, found, strict=True)
     ]
     return settled((output, tree_unflatten(filled, out_spec), *[aux][:has_aux]))
+
+
+def linearize(func: Function, *primals: Any) -> tuple[Any, Function]:
+    """Return `func(*primals)`, and a function from tangents of the primals to its tangents."""
+    return func(*primals), lambda *tangents: jvp(func, primals, tangents)[1]
 
 
 def _basis(tensors: Sequence[Tensor]) -> tuple[list[Tensor], list[int]]:

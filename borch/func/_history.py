@@ -6,13 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from borch._core.graph import Node
-from borch._core.levels import Notes
+from borch._core.levels import spent
 from borch._core.state import mode
 from borch._core.tensor import Tensor, detached, edge_of
 from borch.utils._pytree import tree_map
-
-# The leaves that `grad` and `vjp` made for a function which has since returned.
-spent = Notes()
 
 
 def reaches_live_leaf(values: Iterable[Any]) -> bool:

@@ -122,3 +122,14 @@ def stack_module_state(models: Sequence[Any]) -> tuple[dict[str, Any], dict[str,
         return {name: _stacked(name, [table[name] for table in tables]) for name in tables[0]}
 
     return gathered("named_parameters"), gathered("named_buffers")
+
+
+def replace_all_batch_norm_modules_(root: Any) -> Any:
+    """Make every batch norm in `root` drop its running statistics, which vmap cannot update."""
+    from borch.nn.modules.batchnorm import _BatchNorm
+
+    for module in root.modules():
+        if isinstance(module, _BatchNorm) and module.track_running_stats:
+            module.running_mean = module.running_var = module.num_batches_tracked = None
+            module.track_running_stats = False
+    return root

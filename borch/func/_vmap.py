@@ -7,11 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from borch._core.errors import mistake
+from borch._core.levels import in_func_transform
 from borch._core.shapes import wrap_dim
 from borch._core.state import mode
 from borch._core.tensor import Tensor
 from borch._ops.joining import cat
-from borch.func._batch_level import BatchLevel
+from borch.func._batching import BatchLevel
 from borch.func._history import settled
 from borch.random import get_rng_state, set_rng_state
 from borch.utils._pytree import spread_over, tree_flatten, tree_unflatten
@@ -100,6 +101,18 @@ def vmap(
     randomness: whether random ops are an "error", the "same" for all examples, or "different".
     chunk_size: how many examples to run at a time.
     """
+    batched = mapped_function(func, in_dims, out_dims, randomness, chunk_size)
+    return in_func_transform()(batched)
+
+
+def mapped_function(
+    func: Callable[..., Any],
+    in_dims: Any = 0,
+    out_dims: Any = 0,
+    randomness: str = "error",
+    chunk_size: int | None = None,
+) -> Callable[..., Any]:
+    """`vmap` for `torch.autograd`, which admits Functions that have no `setup_context`."""
     if randomness not in ("error", "different", "same"):
         raise mistake(
             RuntimeError,

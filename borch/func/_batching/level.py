@@ -22,7 +22,8 @@ from borch._core.tensor import Tensor, detached, edge_of, wrap
 from borch._core.views import ONE_OF_SEVERAL, ORDINARY, tie
 from borch._core.windows import Window
 from borch._ops.reshaping import inverse_order
-from borch.func._batch_rules import Batch, run_batched, window_of_batch
+from borch.func._batching.batch import Batch, Shared
+from borch.func._batching.families import run_batched, window_of_batch
 
 
 class Note(NamedTuple):
@@ -56,6 +57,15 @@ class BatchLevel(Level):
             self.notes.put(value, note)
         return note
 
+    def inner(self, value: Any) -> Any:
+        """What the levels below know as `value`."""
+        note = self.note(value)
+        return note.inner if note else value
+
+    def batch_dim(self, value: Any) -> int | None:
+        note = self.note(value)
+        return 0 if note and note.is_batched else None
+
     def batch_of(self, tensor: Tensor) -> Tensor:
         """The whole batch, also of a tensor that is the same in every example."""
         note = self.note(tensor)
@@ -88,21 +98,24 @@ class BatchLevel(Level):
             for output, each in zip(outputs, inners, strict=True):
                 self.notes.put(output, Note(each, is_batched, None))
         else:
-            outputs = [None if each is None else self.example(each, is_batched) for each in inners]
+            outputs = [self._output(each, is_batched) for each in inners]
         result = tuple(outputs) if several else outputs[0]
         if mode.recording and any(
             note and value.requires_grad for note, value in zip(notes, args, strict=True)
         ):
-            primitive.record(
-                [self._as_own(value, note) for value, note in zip(args, notes, strict=True)], result
-            )
+            primitive.record([self.as_own(value) for value in args], result)
         for output in outputs if primitive.family == "view" else ():
             self._tie(output, args[0], ONE_OF_SEVERAL if several else ORDINARY)
         return result
 
-    def _as_own(self, value: Any, note: Note | None) -> Any:
+    def _output(self, inner: Tensor | Shared | None, is_batched: bool) -> Tensor | None:
+        if isinstance(inner, Shared):
+            return self.example(inner.value, False)
+        return None if inner is None else self.example(inner, is_batched)
+
+    def as_own(self, value: Any) -> Any:
         """A tensor from outside is a constant here, whatever its history outside."""
-        return self.example(value, False) if note is None and isinstance(value, Tensor) else value
+        return self.lift(value) if isinstance(value, Tensor) else value
 
     def _tie(self, view: Any, source: Tensor, origin: int) -> None:
         tie(view, source, origin)
