@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from borch._kernels.products import matrix_product
-from borch._kernels.softmax import rounded
+from borch._kernels.softmax import rounded, safe_softmax
+from borch._kernels.sums import total
+from borch._kernels.ufuncs import add, multiply, subtract
 
 Floats = NDArray[Any]
 
@@ -28,11 +30,14 @@ def attend(
     half: Any,
 ) -> tuple[Floats, Floats]:
     """The output, and the weights that the gradient needs. `bias` is added to the scores."""
-    scores = matrix_product(query * scale, key.mT)
+    scores = matrix_product(multiply(query, scale), key.mT)
     if bias is not None:
-        scores += bias
+        add(scores, bias, scores)
     if is_causal:
         np.copyto(scores, -np.inf, where=later_keys(*scores.shape[-2:]))
+    if half is None:
+        weights = safe_softmax(scores, scores.ndim - 1)
+        return matrix_product(weights, value), weights
     # A row that is all -inf gets a finite peak and a sum of 1, and so weights of zero.
     scores -= np.maximum.reduce(scores, -1, keepdims=True, initial=np.finfo(scores.dtype).min)
     weights = np.exp(scores, out=scores)
@@ -55,11 +60,11 @@ def attend_backward(
 ) -> tuple[Floats, Floats, Floats]:
     """The gradients of query, key and value."""
     of_scores = matrix_product(grad, value.mT)
-    of_scores -= np.add.reduce(grad * output, -1, keepdims=True)
-    of_scores *= weights
+    subtract(of_scores, total(multiply(grad, output), (grad.ndim - 1,), True), of_scores)
+    multiply(of_scores, weights, of_scores)
     of_scores = rounded(of_scores, half)
     return (
-        matrix_product(of_scores, key) * scale,
-        matrix_product(of_scores.mT, query) * scale,
+        multiply(matrix_product(of_scores, key), scale),
+        multiply(matrix_product(of_scores.mT, query), scale),
         matrix_product(rounded(weights, half).mT, grad),
     )

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from borch._kernels.indices import as_index
+from borch._kernels.softmax import softmax_parts
+from borch._kernels.ufuncs import multiply
 
 
 class Picks(NamedTuple):
@@ -63,19 +65,15 @@ def pick(
 
 def softmax_losses(logits: NDArray[Any], picks: Picks) -> tuple[NDArray[Any], NDArray[Any]]:
     """The cross entropy of each row, and the softmax, for one exponential per element."""
-    shifted = np.subtract(
-        logits, np.maximum.reduce(logits, 1, keepdims=True, initial=-np.inf), order="C"
-    )
-    chosen = shifted.take(picks.places)
-    probabilities = np.exp(shifted, out=shifted)
-    sums = np.add.reduce(probabilities, 1)
-    probabilities /= sums[:, None]
-    terms = -(chosen - np.log(sums if picks.kept is None else sums[picks.kept]))  # may be -0.0
+    probabilities, peaks, log_sums = softmax_parts(logits)
+    if picks.kept is not None:
+        peaks, log_sums = peaks[picks.kept], log_sums[picks.kept]
+    terms = -(picks.read(logits) - peaks - log_sums)  # may be -0.0
     return picks.losses(terms), probabilities
 
 
 def softmax_losses_backward(shares: Any, probabilities: NDArray[Any], picks: Picks) -> NDArray[Any]:
     per_row = picks.padded(shares)
-    grad: NDArray[Any] = np.multiply(probabilities, per_row[..., None], order="C")
+    grad: NDArray[Any] = np.ascontiguousarray(multiply(probabilities, per_row[..., None]))
     grad.reshape(-1)[picks.places] -= shares
     return grad

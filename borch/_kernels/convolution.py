@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from borch._kernels.patches import Sizes, Window, add_patches, blocks, patches_of
 from borch._kernels.products import matrix_product
+from borch._kernels.simd import accelerated
 
 Array = NDArray[Any]
 
@@ -44,6 +45,7 @@ def _per_channel(bias: Array, ndim: int) -> Array:
     return bias.reshape((-1,) + (1,) * (ndim - 2))
 
 
+@accelerated
 def sweep(
     images: Array,
     window: Window,
@@ -105,6 +107,25 @@ def _mirroring_pays(features: Array, weight: Array, window: Window, groups: int)
     return max(window.stride) == 1 and filters <= 2 * channels and many_places
 
 
+@accelerated
+def spread_patches(
+    features: Array, weight: Array, window: Window, groups: int, size: Sizes
+) -> Array:
+    """`spread` by making each feature's patch, and adding it to the images."""
+    dtype = features.dtype
+    if dtype == np.float16:  # PyTorch multiplies these in single precision, but adds them in half
+        features, weight = features.astype(np.float32), weight.astype(np.float32)
+    filters, channels = len(weight), weight.shape[1] * groups
+    images = np.zeros((len(features), channels, *size), dtype)
+    matrices = weight.reshape(groups, filters // groups, weight.size // filters).mT
+    # With one filter a group the product is an outer one, for which numpy does not use BLAS.
+    multiply: Any = np.multiply if filters == groups else matrix_product
+    for block, shifted, places, key in _blocks(images, filters, window, features.shape[2:]):
+        columns = multiply(matrices, _as_matrices(features[key], groups)).astype(dtype, copy=False)
+        add_patches(block, shifted, columns.reshape(channels, *window.kernel, len(block), *places))
+    return images
+
+
 def spread(
     features: Array,
     weight: Array,
@@ -114,20 +135,10 @@ def spread(
     bias: Array | None = None,
 ) -> Any:
     """The transposed convolution: images to which every feature has added its filter."""
-    dtype = features.dtype
-    if dtype == np.float16:  # PyTorch multiplies these in single precision, but adds them in half
-        features, weight = features.astype(np.float32), weight.astype(np.float32)
-    elif _mirroring_pays(features, weight, window, groups):
+    if features.dtype != np.float16 and _mirroring_pays(features, weight, window, groups):
         mirrored = _mirrored_weight(weight, groups)
         return sweep(features, _mirrored_window(window), groups, size, mirrored, None, bias)[0]
-    filters, channels = len(weight), weight.shape[1] * groups
-    images = np.zeros((len(features), channels, *size), dtype)
-    matrices = weight.reshape(groups, filters // groups, weight.size // filters).mT
-    # With one filter a group the product is an outer one, for which numpy does not use BLAS.
-    multiply: Any = np.multiply if filters == groups else matrix_product
-    for block, shifted, places, key in _blocks(images, filters, window, features.shape[2:]):
-        columns = multiply(matrices, _as_matrices(features[key], groups)).astype(dtype, copy=False)
-        add_patches(block, shifted, columns.reshape(channels, *window.kernel, len(block), *places))
+    images = spread_patches(features, weight, window, groups, size)
     if bias is not None:
         images += _per_channel(bias, images.ndim)
     return images

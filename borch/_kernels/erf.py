@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from borch._kernels.scalars import Floats, by_cases, in_double, mapped, polynomial
+from borch._kernels.simd import accelerated
 
 _ROOT_PI, _ROOT_2 = math.sqrt(math.pi), math.sqrt(2)
 _SATURATION = 4  # from here on, erf is 1 in float32
@@ -26,6 +27,7 @@ def _tangents() -> tuple[Floats, Floats]:
     return np.concatenate([-values[::-1], values[1:]]), np.concatenate([slopes[::-1], slopes[1:]])
 
 
+@accelerated
 def erf(x: Floats) -> Floats:
     """The error function. float32 is read from a table, to within two units in the last place."""
     if x.dtype != np.float32:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from borch._kernels.erf import erf
+from borch._kernels.simd import accelerated
 
 CUBIC = 0.044715
 STEEPNESS = math.sqrt(2 / math.pi)
@@ -34,12 +35,14 @@ def _approximate_cdf(x: NDArray[Any]) -> Any:
     return _from_odd(np.tanh(inner))
 
 
+@accelerated
 def gelu(x: NDArray[Any], by_tanh: bool) -> Any:
     result = _approximate_cdf(x) if by_tanh else _normal_cdf(x)
     result *= x
     return result
 
 
+@accelerated
 def gelu_backward(grad: NDArray[Any], x: NDArray[Any], by_tanh: bool) -> Any:
     """`grad * (cdf + x * density)`."""
     slope = x * x

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from borch._kernels.simd import accelerated
+
 _FEWEST = 4096  # below this the extra calls cost more than the branches
 _BITS = {2: np.int16, 4: np.int32, 8: np.int64}
 
 
+@accelerated
 def select(mask: NDArray[Any], chosen: NDArray[Any], other: NDArray[Any]) -> Any:
     """`np.where` for two arrays of one dtype."""
     bits = _BITS.get(chosen.itemsize)

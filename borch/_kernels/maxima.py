@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from borch._kernels.indices import as_index
 from borch._kernels.patches import Sizes, blocks
+from borch._kernels.simd import accelerated
 
 Array = NDArray[Any]
 
@@ -53,6 +54,17 @@ def _winners(candidates: Array, best: Array, countdown: Array, area: int) -> Arr
     return positions
 
 
+@accelerated
+def table_maxima(planes: Array, table: Array, maxima: Array, positions: Array | None) -> None:
+    """Write each flattened plane's maxima over the columns of `table`, and where they are."""
+    candidates = planes.take(table, 1, mode="wrap")  # the mode that checks least
+    np.maximum.reduce(candidates, 1, out=maxima)
+    if positions is not None:
+        area = planes.shape[1]
+        countdown = (area - table).astype(np.min_scalar_type(area))
+        positions[...] = _winners(candidates, maxima, countdown, area)
+
+
 def window_maxima(planes: Array, axes: Sequence[Taps], locate: bool) -> tuple[Array, Any]:
     """The maxima, and if `locate` their int64 positions in the flattened plane."""
     while len(axes) > 1 and planes.shape[1] == len(axes[0].starts) == 1:  # so that bands can form
@@ -67,12 +79,8 @@ def window_maxima(planes: Array, axes: Sequence[Taps], locate: bool) -> tuple[Ar
     for batch, band in blocks(len(planes), count, limit):
         if band != prepared:
             prepared, table = band, _flat_table([axes[0].table(band), *inner], size)
-            countdown = (area - table).astype(np.min_scalar_type(area))
         key = batch, slice(band.start * row, band.stop * row)
-        candidates = flat[batch].take(table, 1, mode="wrap")  # the mode that checks least
-        maxima[key] = best = np.maximum.reduce(candidates, 1)
-        if positions is not None:
-            positions[key] = _winners(candidates, best, countdown, area)
+        table_maxima(flat[batch], table, maxima[key], None if positions is None else positions[key])
     return maxima, positions
 
 
@@ -93,6 +101,7 @@ def read_positions(planes: Array, positions: Array) -> Array:
     return planes.reshape(-1).take(_in_all_planes(positions, planes.shape[1]))
 
 
+@accelerated
 def write_positions(values: Array, positions: Array, area: int, accumulate: bool) -> Array:
     """Flattened planes of zeros, with `values` at `positions`. Repeats add up, or the last wins."""
     planes = np.zeros(len(values) * area, values.dtype)

@@ -10,6 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from borch._kernels.products import matrix_product
+from borch._kernels.simd import accelerated
+
 Array: TypeAlias = npt.NDArray[Any]
 
 
@@ -18,26 +21,31 @@ def _factor(array: Array, value: float) -> Any:
     return value if array.itemsize > 2 else np.float32(value)
 
 
+@accelerated
 def scale(target: Array, factor: float) -> None:
     target *= _factor(target, factor)
 
 
+@accelerated
 def add_scaled(target: Array, other: Array, factor: float) -> None:
     target += other if factor == 1 else other * _factor(target, factor)
 
 
+@accelerated
 def plus_scaled(first: Array, other: Array, factor: float) -> Array:
     total = other * _factor(first, factor)
     total += first
     return total.astype(first.dtype, copy=False)
 
 
+@accelerated
 def add_quotient(target: Array, numerator: Array, denominator: Array, factor: float) -> None:
     quotient = numerator * _factor(target, factor)
     quotient /= denominator
     target += quotient
 
 
+@accelerated
 def blend(average: Array, sample: Array, weight: float) -> None:
     """Move a running average towards `sample`, measuring from whichever end is nearer."""
     gap = sample - average
@@ -49,6 +57,7 @@ def blend(average: Array, sample: Array, weight: float) -> None:
         np.subtract(sample, gap, out=average)
 
 
+@accelerated
 def blend_square(average: Array, sample: Array, decay: float) -> None:
     average *= _factor(average, decay)
     square = sample * _factor(average, 1 - decay)
@@ -56,12 +65,30 @@ def blend_square(average: Array, sample: Array, decay: float) -> None:
     average += square
 
 
+@accelerated
 def root_plus(squares: Array, eps: float, divisor: float = 1) -> Array:
     root = np.sqrt(squares)
     if divisor != 1:
         root /= _factor(root, divisor)
     root += _factor(root, eps)
     return root
+
+
+@accelerated
+def adam_step(
+    weights: Array,
+    grad: Array,
+    mean: Array,
+    square: Array,
+    beta1: float,
+    beta2: float,
+    eps: float,
+    divisor: float,
+    factor: float,
+) -> None:
+    blend(mean, grad, 1 - beta1)
+    blend_square(square, grad, beta2)
+    add_quotient(weights, mean, root_plus(square, eps, divisor), factor)
 
 
 def root_mean_square(values: Array) -> float:
@@ -86,7 +113,7 @@ def orthogonalized(
         x / _to_bfloat16(np.maximum(np.linalg.norm(x, axis=(0, 1), keepdims=True), eps))
     )
     for _ in range(steps):
-        gram = _to_bfloat16(x @ x.T)
-        polynomial = _to_bfloat16(cubic * gram + quintic * (gram @ gram))
-        x = _to_bfloat16(linear * x + polynomial @ x)
+        gram = _to_bfloat16(matrix_product(x, x.T))
+        polynomial = _to_bfloat16(cubic * gram + quintic * matrix_product(gram, gram))
+        x = _to_bfloat16(linear * x + matrix_product(polynomial, x))
     return x

@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from borch._kernels.products import matrix_product
+from borch._kernels.simd import accelerated
+from borch._kernels.ufuncs import tanh
 
 Floats = NDArray[Any]
 Steps = Sequence[tuple[slice, int]]  # each step's rows and their count, in the order of computing
@@ -41,7 +43,7 @@ def elman_forward(gates: Floats, h: Floats, w_hh: Floats, relu: bool, steps: Ste
         state, new = h[:count], gates[rows]
         before[rows] = state
         new += matrix_product(state, recurrent)
-        state[...] = np.maximum(new, 0, out=new) if relu else np.tanh(new, out=new)
+        state[...] = np.maximum(new, 0, out=new) if relu else tanh(new, new)
     return before
 
 
@@ -57,6 +59,7 @@ def elman_backward(
     return slopes
 
 
+@accelerated
 def gru_forward(
     gates: Floats, h: Floats, w_hh: Floats, b_hh: Floats | None, steps: Steps
 ) -> tuple[Floats, Floats, Floats]:
@@ -82,6 +85,7 @@ def gru_forward(
     return outputs, before, recalled
 
 
+@accelerated
 def gru_backward(
     grad: Floats, dh: Floats, saved: Sequence[Floats], w_hh: Floats, steps: Steps
 ) -> tuple[Floats, Floats]:
@@ -104,6 +108,7 @@ def gru_backward(
     return of_input, of_state
 
 
+@accelerated
 def lstm_forward(
     gates: Floats, h: Floats, c: Floats, w_hh: Floats, w_hr: Floats | None, steps: Steps
 ) -> tuple[Floats, Floats, Floats, Floats]:
@@ -120,16 +125,17 @@ def lstm_forward(
         before[rows], cells[rows] = state, cell
         step += matrix_product(state, recurrent)
         step *= scale
-        np.tanh(step, out=step)
+        tanh(step, step)
         step *= scale
         step += shift
         cell *= forget[rows]
         cell += admit[rows] * candidate[rows]
-        new = reveal[rows] * np.tanh(cell, out=squashed[rows])
+        new = reveal[rows] * tanh(cell, squashed[rows])
         outputs[rows] = state[...] = new if w_hr is None else matrix_product(new, w_hr.T)
     return outputs, before, cells, squashed
 
 
+@accelerated
 def lstm_backward(
     grad: Floats,
     dh: Floats,

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from borch._kernels.simd import accelerated
 from borch._kernels.sums import total
+from borch._kernels.ufuncs import exp
 
 
 def _below_peak(array: NDArray[Any], axis: int) -> NDArray[Any]:
@@ -16,13 +18,25 @@ def _below_peak(array: NDArray[Any], axis: int) -> NDArray[Any]:
     return np.subtract(array, peak, order="C")
 
 
+@accelerated
 def softmax(array: NDArray[Any], axis: int) -> NDArray[Any]:
     weights = _below_peak(array, axis)
-    np.exp(weights, out=weights)
+    exp(weights, weights)
     weights /= total(weights, (axis,), True)
     return weights
 
 
+@accelerated
+def softmax_parts(logits: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The softmax of a matrix's rows, their peaks, and the logarithms of their shifted sums."""
+    peaks = np.maximum.reduce(logits, 1, initial=-np.inf)
+    weights = np.subtract(logits, peaks[:, None], order="C")
+    sums = np.add.reduce(np.exp(weights, out=weights), 1)
+    weights /= sums[:, None]
+    return weights, peaks, np.log(sums)
+
+
+@accelerated
 def safe_softmax(array: NDArray[Any], axis: int) -> NDArray[Any]:
     """Softmax that gives zeros instead of NaN where every score is -inf."""
     weights = softmax(array, axis)
@@ -36,12 +50,14 @@ def rounded(array: NDArray[Any], half: np.dtype[Any] | None) -> NDArray[Any]:
     return array if half is None else array.astype(half).astype(array.dtype)
 
 
+@accelerated
 def log_softmax(array: NDArray[Any], axis: int, half: np.dtype[Any] | None = None) -> NDArray[Any]:
     shifted = _below_peak(array, axis)
-    shifted -= rounded(np.log(rounded(total(np.exp(shifted), (axis,), True), half)), half)
+    shifted -= rounded(np.log(rounded(total(exp(shifted), (axis,), True), half)), half)
     return shifted
 
 
+@accelerated
 def softmax_backward(grad: NDArray[Any], output: NDArray[Any], axis: int) -> NDArray[Any]:
     result: NDArray[Any] = np.multiply(grad, output, order="C")
     np.subtract(grad, total(result, (axis,), True), out=result)
@@ -49,7 +65,8 @@ def softmax_backward(grad: NDArray[Any], output: NDArray[Any], axis: int) -> NDA
     return result
 
 
+@accelerated
 def log_softmax_backward(grad: NDArray[Any], output: NDArray[Any], axis: int) -> NDArray[Any]:
-    result: NDArray[Any] = np.exp(output)
+    result: NDArray[Any] = exp(output)
     result *= total(grad, (axis,), True)
     return np.subtract(grad, result, out=result)

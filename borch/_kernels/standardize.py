@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from borch._kernels.simd import accelerated
 from borch._kernels.sums import total
 
 Floats = NDArray[Any]
@@ -18,6 +19,7 @@ Floats = NDArray[Any]
 _LONGEST_EINSUM = 2048
 
 
+@accelerated
 def group_sums(values: Floats, factors: Floats | None = None) -> Floats:
     """The sum in each group of the values, or of their products with `factors`."""
     outer, _, inner = values.shape
@@ -38,14 +40,19 @@ def spread(per_group: Floats, like: Floats) -> Floats:
     return per_group.repeat(inner).reshape(groups, inner)
 
 
-def moments(values: Floats) -> tuple[Floats, Floats, Floats]:
-    """The deviations from each group's mean, then the means and the biased variances."""
+@accelerated
+def standardized(values: Floats, eps: float) -> tuple[Floats, Floats, Floats, Floats]:
+    """The standard values, then each group's mean, biased variance and 1 / deviation."""
     count = values.shape[0] * values.shape[2]
     mean = group_sums(values) / max(count, 1)
-    deviations = np.subtract(values, spread(mean, values), order="C")
-    return deviations, mean, group_sums(deviations, deviations) / count
+    standard = np.subtract(values, spread(mean, values), order="C")
+    variance = group_sums(standard, standard) / count
+    inverse_std = 1 / np.sqrt(variance + eps)
+    standard *= spread(inverse_std, standard)
+    return standard, mean, variance, inverse_std
 
 
+@accelerated
 def affine(values: Floats, scale: Floats | None, shift: Floats | None) -> Floats:
     result = values.copy() if scale is None else values * spread(scale, values)
     if shift is not None:
@@ -53,6 +60,7 @@ def affine(values: Floats, scale: Floats | None, shift: Floats | None) -> Floats
     return result
 
 
+@accelerated
 def standardize_backward(
     grad: Floats, standard: Floats, sums: Floats, products: Floats, scale: Floats
 ) -> Floats:

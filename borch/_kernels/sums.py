@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from borch._kernels.simd import accelerated
+
 # numpy adds pairwise only along the innermost axis. Along others the error grows with the count.
 _LONGEST_RUNNING_SUM = 2048
 _WIDER = {np.dtype(np.float32): np.float64, np.dtype(np.complex64): np.complex128}
 _add_up: Any = np.add.reduce  # positional arguments are faster, but numpy's stubs reject them
 
 
+@accelerated
 def total(array: NDArray[Any], axes: tuple[int, ...], keepdims: bool = False) -> Any:
     """Sum over sorted `axes`, in the array's own dtype."""
     if array.size > _LONGEST_RUNNING_SUM and array.dtype in _WIDER:

@@ -121,6 +121,8 @@ def accumulate(product: Array, input: Array, beta: Number, alpha: Number) -> Arr
 def _addmm(
     input: Array, mat1: Array, mat2: Array, beta: Number, alpha: Number, is_transposed: bool
 ) -> Array:
+    if alpha == beta == 1 and input.shape == mat2.shape[1:]:
+        return matrix_product(mat1, mat2, input)
     return accumulate(matrix_product(mat1, mat2), input, beta, alpha)
 
 

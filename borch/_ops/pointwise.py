@@ -11,7 +11,7 @@ from borch._core.elementwise import Elementwise, conj, elementwise, unary
 from borch._core.errors import mistake
 from borch._core.public import export_methods, op, special_method
 from borch._core.tensor import Tensor
-from borch._kernels.masks import zeroed
+from borch._kernels import activations
 from borch._ops.arithmetic import zero_gradient
 from borch._ops.selection import where
 
@@ -65,16 +65,7 @@ special_method(abs, "__abs__")
     output=lambda grad, upstream, output: conj(grad) * (-2 * conj(output) * upstream),
 )
 def _tanh_backward(upstream: Array, output: Array) -> Any:
-    slope = 1 - output * output
-    return _scaled(upstream, slope)
-
-
-def _scaled(upstream: Array, slope: Any) -> Any:
-    """The gradient through a slope, which is a temporary that may be overwritten."""
-    if slope.dtype.kind == "c" or slope.shape != upstream.shape:
-        return upstream * slope.conj()
-    slope *= upstream
-    return slope
+    return activations.tanh_backward(upstream, output)
 
 
 unary(
@@ -89,16 +80,11 @@ unary(
     output=lambda grad, upstream, output: conj(grad) * upstream * (1 - 2 * conj(output)),
 )
 def _sigmoid_backward(upstream: Array, output: Array) -> Any:
-    slope = _scaled(upstream, 1 - output)
-    slope *= output.conj()
-    return slope
+    return activations.sigmoid_backward(upstream, output)
 
 
 def _sigmoid(input: Array) -> Any:
-    result = np.asarray(-input)
-    np.exp(result, out=result)
-    result += 1
-    return np.divide(1, result, out=result)
+    return activations.sigmoid(input)
 
 
 unary(
@@ -113,7 +99,7 @@ unary(
     output=zero_gradient,
 )
 def _relu_backward(upstream: Array, output: Array) -> Any:
-    return zeroed(upstream, output <= 0)
+    return activations.relu_backward(upstream, output)
 
 
 def _relu(input: Array) -> Any:
@@ -125,7 +111,7 @@ def _relu(input: Array) -> Any:
             dtype="bool",
             kinds="if",
         )
-    return np.maximum(input, 0)
+    return activations.relu(input)
 
 
 unary(

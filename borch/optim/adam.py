@@ -25,15 +25,20 @@ from borch.optim.optimizer import Group, ParamsT
 __getattr__ = module_getattr(__name__)
 
 
-def updated_moments(
-    state: dict[str, Any], param: Tensor, grad: Array, beta1: float, beta2: float
-) -> tuple[Array, Array]:
-    """The running means of the gradient and of its square, with `grad` taken in."""
+def _moments(state: dict[str, Any], param: Tensor, grad: Array) -> tuple[Array, Array]:
     mean, square = buffer(state, "exp_avg", param), buffer(state, "exp_avg_sq", param)
     if mean.dtype != grad.dtype:
         kept, found = state["exp_avg"].dtype, param.dtype
         message = f"expected dtype {kept.c_name} for `end` but got dtype {found.c_name}"
         raise mistake(RuntimeError, message, "dtype.mismatch", dtypes=(kept.name, found.name))
+    return mean, square
+
+
+def updated_moments(
+    state: dict[str, Any], param: Tensor, grad: Array, beta1: float, beta2: float
+) -> tuple[Array, Array]:
+    """The running means of the gradient and of its square, with `grad` taken in."""
+    mean, square = _moments(state, param, grad)
     kernels.blend(mean, grad, 1 - beta1)
     kernels.blend_square(square, grad, beta2)
     return mean, square
@@ -72,9 +77,13 @@ class Adam(RuleOptimizer):
         state = self.state[param]
         step = count_step(state)
         beta1, beta2 = map(float, group["betas"])
-        mean, square = updated_moments(state, param, decayed(group, weights, grad), beta1, beta2)
+        grad, eps = decayed(group, weights, grad), float(group["eps"])
+        divisor, factor = (1 - beta2**step) ** 0.5, -float(group["lr"]) / (1 - beta1**step)
         if group["amsgrad"]:
+            mean, square = updated_moments(state, param, grad, beta1, beta2)
             largest = buffer(state, "max_exp_avg_sq", param)
-            square = np.maximum(largest, square, out=largest)
-        spread = kernels.root_plus(square, float(group["eps"]), (1 - beta2**step) ** 0.5)
-        kernels.add_quotient(weights, mean, spread, -float(group["lr"]) / (1 - beta1**step))
+            np.maximum(largest, square, out=largest)
+            kernels.add_quotient(weights, mean, kernels.root_plus(largest, eps, divisor), factor)
+        else:
+            mean, square = _moments(state, param, grad)
+            kernels.adam_step(weights, grad, mean, square, beta1, beta2, eps, divisor, factor)

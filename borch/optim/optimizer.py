@@ -12,6 +12,7 @@ from borch._core.absent import module_getattr
 from borch._core.errors import mistake, warn
 from borch._core.hooks import HookTable, RemovableHandle, add_hook
 from borch._core.tensor import Tensor
+from borch._observers import before_step
 
 __getattr__ = module_getattr(__name__)
 
@@ -63,6 +64,8 @@ def _with_hooks(step: Hook) -> Hook:
             elif changed is not None:
                 message = f"{step} must return None or a tuple of (new_args, new_kwargs), but got {changed}."
                 raise mistake(RuntimeError, message)
+        for observe in before_step:
+            observe(self, len(args) > 1 or bool(kwargs))
         loss = step(*args, **kwargs)
         for hook in (*self._optimizer_step_post_hooks.values(), *_after_every_step.values()):
             hook(self, args, kwargs)

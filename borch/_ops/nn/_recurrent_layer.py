@@ -32,12 +32,10 @@ def _layer(
     steps: loops.Steps,
 ) -> tuple[Array | None, ...]:
     """Return the outputs, the two final states, and then what the fast backward rule reads."""
-    gates, h = matrix_product(_rows(input), w_ih.T), h.copy()
     bias = b_ih
     if b_hh is not None and cell != "gru":  # a GRU's reset gate scales a part of this bias
         bias = b_hh if b_ih is None else b_ih + b_hh
-    if bias is not None:
-        gates += bias
+    gates, h = matrix_product(_rows(input), w_ih.T, bias), h.copy()
     if cell == "lstm":
         c = c.copy()
         outputs, *saved = loops.lstm_forward(gates, h, c, w_hh, w_hr, steps)

@@ -12,13 +12,12 @@ from borch._core.public import namespaced
 from borch._core.shapes import wrap_dim
 from borch._core.tensor import Tensor
 from borch._kernels import gelu as kernels
+from borch._kernels.activations import sigmoid, silu_backward
+from borch._kernels.activations import silu as silu_value
+from borch._kernels.ufuncs import exp, tanh
 from borch._ops.nn.activations import Activation, backward_step, both_forms
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-
-
-def _logistic(x: Array) -> Any:
-    return 1 / (1 + np.exp(-x))
 
 
 def _logistic_slope(x: Tensor) -> Tensor:
@@ -30,7 +29,7 @@ def _elu_value(x: Array, alpha: float, scale: float, rate: float) -> Any:
 
 
 def _elu_gradient(grad: Array, x: Array, alpha: float, scale: float, rate: float) -> Any:
-    return grad * np.where(x <= 0, np.exp(x * rate) * (alpha * scale * rate), scale)
+    return grad * np.where(x <= 0, exp(x * rate) * (alpha * scale * rate), scale)
 
 
 def _elu_curvature(x: Tensor, alpha: float, scale: float, rate: float) -> Tensor:
@@ -99,16 +98,11 @@ def gelu(input: Tensor, *, approximate: str = "none") -> Tensor:
     return _gelu(input, approximate == "tanh")
 
 
-def _silu_gradient(grad: Array, x: Array) -> Any:
-    gate = _logistic(x)
-    return grad * (gate * (1 + x * (1 - gate))).conj()
-
-
 _silu = Activation(
     "silu",
     "Silu",
-    lambda x: x / (1 + np.exp(-x)),
-    backward_step("Silu", _silu_gradient, lambda x: _logistic_slope(x) * (2 - x * (x / 2).tanh())),
+    silu_value,
+    backward_step("Silu", silu_backward, lambda x: _logistic_slope(x) * (2 - x * (x / 2).tanh())),
     kinds="fc",
 )
 
@@ -120,12 +114,12 @@ def silu(input: Tensor, *, _in_place: bool = False) -> Tensor:
 
 
 def _mish_gate(x: Array) -> Any:
-    return np.tanh(np.log1p(np.exp(x)))
+    return tanh(np.log1p(exp(x)))
 
 
 def _mish_gradient(grad: Array, x: Array) -> Any:
     gate = _mish_gate(x)
-    return grad * (gate + x * _logistic(x) * (1 - gate * gate))
+    return grad * (gate + x * sigmoid(x) * (1 - gate * gate))
 
 
 def _mish_curvature(x: Tensor) -> Tensor:
@@ -150,10 +144,10 @@ def mish(input: Tensor, *, _in_place: bool = False) -> Tensor:
 _softplus = Activation(
     "softplus",
     "Softplus",
-    lambda x, beta, limit: np.where(x * beta > limit, x, np.log1p(np.exp(x * beta)) / beta),
+    lambda x, beta, limit: np.where(x * beta > limit, x, np.log1p(exp(x * beta)) / beta),
     backward_step(
         "Softplus",
-        lambda grad, x, beta, limit: np.where(x * beta > limit, grad, grad * _logistic(x * beta)),
+        lambda grad, x, beta, limit: np.where(x * beta > limit, grad, grad * sigmoid(x * beta)),
         lambda x, beta, limit: _logistic_slope(x * beta) * beta * (x * beta < limit),
     ),
 )
@@ -168,10 +162,8 @@ def softplus(input: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
 _log_sigmoid = Activation(
     "log_sigmoid",
     "LogSigmoid",
-    lambda x: np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x))),
-    backward_step(
-        "LogSigmoid", lambda grad, x: grad * _logistic(-x), lambda x: -_logistic_slope(x)
-    ),
+    lambda x: np.minimum(x, 0) - np.log1p(exp(-np.abs(x))),
+    backward_step("LogSigmoid", lambda grad, x: grad * sigmoid(-x), lambda x: -_logistic_slope(x)),
 )
 
 

@@ -11,7 +11,7 @@ from borch._core.dtypes import TO_NUMPY, Array, DType
 from borch._core.primitive import CONSTANT, Primitive, primitive
 from borch._core.shapes import Shape
 from borch._core.tensor import Tensor
-from borch._kernels.standardize import affine, group_sums, moments, spread, standardize_backward
+from borch._kernels.standardize import affine, group_sums, standardize_backward, standardized
 from borch._ops.nn.images import stored_like
 
 
@@ -39,9 +39,7 @@ def _standardize(
     input: Array, weight: Array | None, bias: Array | None, grouping: Grouping, eps: float
 ) -> tuple[Array, ...]:
     values = input.reshape(grouping.statistics)
-    standard, mean, variance = moments(values)
-    inverse_std = 1 / np.sqrt(variance + eps)
-    standard *= spread(inverse_std, standard)
+    standard, mean, variance, inverse_std = standardized(values, eps)
     saved = standard
     if grouping.half is not None:
         half = TO_NUMPY[grouping.half]

@@ -1,0 +1,95 @@
+// The few parts of CPython's stable ABI and of numpy 2's ABI that the module uses, for wasm32.
+// With them the build needs neither Emscripten nor Python's headers, and serves any Pyodide.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define PUBLIC __attribute__((visibility("default")))
+
+typedef struct Object {
+  int references;
+  struct Object *type;
+} Object;
+
+enum { POSITIONAL = 0x80, WITH_KEYWORDS = 0x02 };  // METH_FASTCALL, METH_KEYWORDS
+typedef struct {
+  const char *name;
+  void *function;
+  int flags;
+  const char *doc;
+} Method;
+
+typedef struct {
+  Object head;
+  void *private_to_python[3];
+  const char *name, *doc;
+  int state_size;
+  Method *methods;
+  void *slots_and_collector_hooks[4];
+} ModuleDefinition;
+
+extern PUBLIC Object _Py_NoneStruct, PyFloat_Type, PyLong_Type, PyBool_Type, PyTuple_Type,
+    PyList_Type, PySlice_Type;
+extern PUBLIC Object *PyExc_ImportError;
+#define NONE (&_Py_NoneStruct)
+
+PUBLIC void Py_IncRef(Object *);
+PUBLIC void Py_DecRef(Object *);
+PUBLIC Object *PyErr_Occurred(void);
+PUBLIC void PyErr_Clear(void);
+PUBLIC void PyErr_SetString(Object *type, const char *message);
+PUBLIC double PyFloat_AsDouble(Object *);
+PUBLIC long PyLong_AsLong(Object *);
+PUBLIC int PySequence_Size(Object *);
+PUBLIC Object *PyList_GetItem(Object *, int);
+PUBLIC Object *PyTuple_GetItem(Object *, int);
+PUBLIC Object *PyTuple_Pack(int count, ...);
+PUBLIC int PySlice_Unpack(Object *, int *start, int *stop, int *step);
+PUBLIC int PyType_IsSubtype(Object *, Object *);
+PUBLIC int PyUnicode_CompareWithASCIIString(Object *, const char *);
+PUBLIC Object *PyObject_GetAttrString(Object *, const char *);
+PUBLIC Object *PyObject_CallFunction(Object *, const char *format, ...);
+PUBLIC Object *PyObject_Vectorcall(Object *, Object *const *args, size_t count, Object *keywords);
+PUBLIC Object *PyCMethod_New(Method *, Object *self, Object *module, Object *owner);
+PUBLIC Object *PyImport_ImportModule(const char *);
+PUBLIC void *PyCapsule_GetPointer(Object *, const char *name);
+PUBLIC Object *PyModule_Create2(ModuleDefinition *, int abi_version);
+PUBLIC int PyModule_AddStringConstant(Object *, const char *name, const char *value);
+
+// numpy's numbers for its types. Both `int` and `long` have 32 bits here.
+typedef enum { BOOL = 0, INT32 = 5, LONG = 7, INT64 = 9, FLOAT32 = 11, FLOAT64 = 12 } Type;
+
+typedef struct {
+  Object head;
+  Object *scalar_type;
+  char kind, letter, byte_order, unused;
+  int number;
+} Dtype;
+
+enum { CONTIGUOUS = 0x1, ALIGNED = 0x100, WRITABLE = 0x400, MOST_DIMS = 12 };
+typedef struct {
+  Object head;
+  void *data;
+  int ndim;
+  int *shape, *strides;
+  Object *base;
+  Dtype *dtype;
+  int flags;
+} Array;
+
+typedef struct {
+  const int *axes;
+  int count;
+} Permutation;
+
+// The entries of numpy's table of C functions.
+typedef struct {
+  Object *array_type;
+  Dtype *(*dtype_of)(int number);
+  Array *(*copy)(Array *, int order);
+  Array *(*create)(Object *type, Dtype *, int ndim, const int *shape, const int *strides,
+                   void *data, int flags, Object *parent);
+  Array *(*transpose)(Array *, Permutation *);
+} Numpy;
+extern Numpy numpy;

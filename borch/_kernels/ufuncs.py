@@ -1,0 +1,9 @@
+"""numpy's ufuncs behind their SIMD twins, for use in kernels. Pass the output by position."""
+
+import numpy as np
+
+from borch._kernels.simd import accelerated
+
+add, subtract = accelerated(np.add), accelerated(np.subtract)
+multiply, divide = accelerated(np.multiply), accelerated(np.divide)
+exp, log, tanh = accelerated(np.exp), accelerated(np.log), accelerated(np.tanh)
