@@ -51,7 +51,7 @@ def _is_close(first: str, second: str) -> bool:
     """Whole numbers must be equal. Others may differ by rounding, or by 1 in the last digit shown."""
     mantissa, _, exponent = first.partition("e")
     decimals = len(mantissa.partition(".")[2])
-    if "." not in first + second and not exponent:
+    if any(each.lstrip("-").isdigit() for each in (first, second)):
         return first == second
     last_digit = 1.01 * float(f"1e{int(exponent[:5] or 0) - decimals}") if decimals > 2 else 0
     tolerance = max(last_digit, _ABSOLUTE_TOLERANCE)

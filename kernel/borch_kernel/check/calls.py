@@ -12,7 +12,7 @@ from pathlib import Path
 from borch_kernel.check import devices
 from borch_kernel.check.findings import Obstacle
 from borch_kernel.check.outside import Outside
-from borch_kernel.check.packages import Site, missing_package
+from borch_kernel.check.packages import Site, missing_extra
 from borch_kernel.check.sources import Place, Source
 from borch_kernel.check.statements import Statements
 from borch_kernel.check.torch_names import find, is_torch, refused_call
@@ -139,6 +139,8 @@ class Calls(Statements):
         first, texts = call.argument(0), [text_of(each) for each in call.positional]
         if call.name in _KEEP_THEIR_TEXT:
             return first if text_of(first) else None
+        if call.name == "builtins.range" and call.positional == (Constant(0),):
+            return Constant(())
         if call.name in ("pathlib.Path", "os.path.join"):
             return self.joined(texts, "/", node)
         if call.method in _ASK_FOR_A_FILE and (path := text_of(call.receiver) or text_of(first)):
@@ -162,17 +164,7 @@ class Calls(Statements):
                 self.search_path.append(self.outside.folder / folder)
             else:  # such as the parent of the working folder
                 self.search_path += [self.outside.folder / "..", self.outside.folder / "../.."]
-        if call.method == "SummaryWriter" and is_torch(call.name):
-            message = "SummaryWriter writes from a thread, which the browser cannot do."
-            in_browser = Obstacle(
-                "absent",
-                call.name,
-                message,
-                "Keep the values in a list and plot them.",
-                NotImplementedError,
-            )
-            needed = missing_package("tensorboardX", None, self.outside.installed)
-            self.recorder.report(in_browser if self.site else needed, place)
+        self.recorder.report(missing_extra(call, self.site, self.outside.installed), place)
         if found := devices.device_obstacle(call):
             obstacle, argument = found
             origin = argument.origin if isinstance(argument, Constant) else None

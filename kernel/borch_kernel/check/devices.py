@@ -19,7 +19,7 @@ _QUESTION = re.compile(
 )
 _DEVICE_FUNCTION = re.compile(r"torch\.(cuda|mps|xpu|accelerator)\.\w+")
 _TAKE_A_DEVICE_FIRST = ("to", "type", "set_default_device", "set_default_tensor_type", "Generator")
-_CHOOSE = 'Choose the device with `"cuda" if torch.cuda.is_available() else "cpu"`, and use `.to(device)`.'
+_CHOOSE = 'Use `.to(device)`, with `device = "cuda" if torch.cuda.is_available() else "cpu"`.'
 _GUARD = "Put it under `if torch.cuda.is_available():`."
 
 

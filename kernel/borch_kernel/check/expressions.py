@@ -54,8 +54,9 @@ _OTHER_SET_UP = re.compile(
 
 
 def remembered(value: Value) -> Value:
-    """Attributes and items can change unseen, so of their constants only a device's name is kept."""
-    return None if isinstance(value, Constant) and not is_device_name(value) else value
+    """Attributes and items can change unseen, so a literal is kept only if it names a device."""
+    is_literal = isinstance(value, Constant) and value.origin is not None
+    return None if is_literal and not is_device_name(value) else value
 
 
 class Expressions(abc.ABC):
@@ -65,6 +66,8 @@ class Expressions(abc.ABC):
         self.source = Source(path, None, "")
         self.scope: Scope = Module(names={"__name__": Constant("__main__")}, path=path)
         self.used: dict[Function | Class, bool] = {}  # whether only by code that may never run
+        self.used_members: set[str] = set()
+        self.skipped_names: set[str] = set()  # those in branches that cannot run
         self.patched: set[str] = set()  # libraries' attributes that the lesson assigns
 
     @abc.abstractmethod
@@ -80,6 +83,11 @@ class Expressions(abc.ABC):
         is_about_gpu = bool(DEVICE_WORDS.search(text))
         doubt = is_about_gpu or bool(_OTHER_SET_UP.search(text))
         return self.recorder.within(doubt=doubt, gpu_check=is_about_gpu)
+
+    def skip(self, *nodes: ast.AST) -> None:
+        for each in (inner for node in nodes for inner in ast.walk(node)):
+            if isinstance(each, ast.Name | ast.Attribute):
+                self.skipped_names.add(each.id if isinstance(each, ast.Name) else each.attr)
 
     def evaluate(self, node: ast.AST | None) -> Value:
         value = self._evaluate(node)
@@ -109,6 +117,7 @@ class Expressions(abc.ABC):
                 return self._short_circuit(node)
             case ast.IfExp(test, body, orelse):
                 if (holds := truth(self.evaluate(test))) is not None:
+                    self.skip(orelse if holds else body)
                     return self.evaluate(body if holds else orelse)
                 with self.guarded_by(test):
                     return either(self.evaluate(body), self.evaluate(orelse))
@@ -163,6 +172,7 @@ class Expressions(abc.ABC):
     def attribute(self, owner: Value, member: str, place: Place) -> Value:
         if isinstance(owner, Named):
             return self._library_name(f"{owner.name}.{member}", place)
+        self.used_members.add(member)
         if isinstance(owner, Scope):
             holder = owner.owner(member)
             return holder and holder.names[member]
@@ -219,8 +229,14 @@ class Expressions(abc.ABC):
         outer = self.scope
         self.scope = Scope(outer, dict.fromkeys(names_bound_in(node)))
         try:
-            for child in ast.iter_child_nodes(node):
-                self.evaluate(child)
+            loops = getattr(node, "generators", ())
+            if all(truth(self.evaluate(loop.iter)) is not False for loop in loops):
+                with contextlib.ExitStack() as surroundings:
+                    for test in (test for loop in loops for test in loop.ifs):
+                        self.evaluate(test)
+                        surroundings.enter_context(self.guarded_by(test))
+                    for child in ast.iter_child_nodes(node):
+                        self.evaluate(None if isinstance(child, ast.comprehension) else child)
         finally:
             self.scope = outer
 

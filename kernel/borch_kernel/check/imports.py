@@ -23,6 +23,11 @@ def unreadable(cause: str) -> Obstacle:
     return Obstacle("unreadable", "file", f"It cannot be read: {cause}.", "")
 
 
+def _no_helper(module: str) -> Obstacle:
+    message, fix = f"The helper module {module} does not exist.", "Add it to the lesson's folder."
+    return Obstacle("file", module, message, fix, ModuleNotFoundError)
+
+
 class Imports(Calls):
     def __init__(self, path: Path, site: Site | None) -> None:
         super().__init__(path, site)
@@ -114,8 +119,8 @@ class Imports(Calls):
         chain = [module]
         for name in rest:
             chain.append(module := module and self._submodule(module, name))
-        if module is None:
-            self.recorder.report(missing, place)
+        if module is None and not self.outside.may_have_made(first):
+            self.recorder.report(_no_helper(dotted) if chain[0] and missing else missing, place)
         return [*chain] if module or level else [*library]
 
     def _imported(self, module: Value, name: str, place: Place) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import os
 import re
 from pathlib import Path
@@ -10,14 +11,23 @@ from typing import Any
 
 from borch_kernel.check.findings import Finding
 from borch_kernel.check.imports import Imports, unreadable
-from borch_kernel.check.sources import Place, Source, parse_cell
+from borch_kernel.check.sources import MAX_CHARACTERS, Place, Source, parse_cell
 from borch_kernel.check.values import Call, Class, Constant, Function, Module, text_of
 from borch_kernel.notebook_files import UnreadableFile, is_script, read_plain_notebook
 
 _WRAP_PYTHON = ("capture", "prun", "time", "timeit")
 _SHELL_CELLS = ("bash", "sh", "script", "cmd", "system", "sx", "!", "python", "python3")
 _SHELL_LINES = "pip uv conda mamba micromamba cat cp ls mkdir mv rm rmdir"
+_CALLED_BY_LIBRARIES = re.compile(r"__\w+__|forward|backward|step|\w+_step")
 _TIMING_OPTIONS = re.compile(r"(-[nrplsTD] *\S+\s+|-[tcqo]\s+)*")
+
+
+class _Use(enum.IntEnum):
+    CERTAIN = enum.auto()
+    DOUBTFUL = enum.auto()
+    IN_DEAD_CODE = enum.auto()
+    BY_LEARNERS = enum.auto()  # the lesson defines it and leaves it for them to try
+    NONE = enum.auto()
 
 
 class Lesson(Imports):
@@ -39,6 +49,12 @@ class Lesson(Imports):
         language = spec.get("language") if isinstance(spec, dict) else None
         if isinstance(language, str) and not re.match(r"(?i)i?python|$", language):
             raise UnreadableFile(self.source.path, f"it is in {language}, not Python")
+        code = [cell["source"] for cell in notebook["cells"] if cell["cell_type"] == "code"]
+        if sum(map(len, code)) > MAX_CHARACTERS:
+            cause = (
+                f"it has more than {MAX_CHARACTERS:,} characters of code, the limit of the check"
+            )
+            raise UnreadableFile(self.source.path, cause)
         for number, cell in enumerate(notebook["cells"], 1):
             if cell["cell_type"] != "code":
                 continue
@@ -50,31 +66,32 @@ class Lesson(Imports):
             elif "skip-execution" not in tags:
                 self.read(parse_cell, cell["source"])
 
-    def _doubt_about(self, function: Function) -> bool | None:
-        """Whether a function that nothing was seen to call may never run. None if it is not used."""
-        users: list[Function | Class] = [function]
-        scope = function.instance
+    def _use_of(self, function: Function) -> _Use:
+        """How a function that nothing was seen to call may yet be called."""
+        name, classes, scope = function.node.name, [], function.instance
         while scope is not None:
-            users += [scope] if isinstance(scope, Class) else []
+            classes += [scope] if isinstance(scope, Class) else []
             scope = scope.parent
-        doubts = [self.used[each] for each in users if each in self.used]
-        return all(doubts) if doubts else None
+        is_hook = name in self.used_members or _CALLED_BY_LIBRARIES.fullmatch(name)
+        users = [function, *(classes if is_hook else ())]
+        if doubts := [self.used[each] for each in users if each in self.used]:
+            return _Use.DOUBTFUL if all(doubts) else _Use.CERTAIN
+        if self.skipped_names.intersection([name, *(each.name for each in classes)]):
+            return _Use.IN_DEAD_CODE
+        return _Use.BY_LEARNERS if function.source.path == self.recorder.lesson else _Use.NONE
 
     def _read_remaining_functions(self) -> None:
-        """Methods such as `forward` are called by libraries, and the unused ones by learners."""
-        while waiting := [
-            (doubt is not False, function)
-            for function in self.functions
-            if not function.visits
-            and (
-                (doubt := self._doubt_about(function)) is not None
-                or function.source.path == self.recorder.lesson
-            )
-        ]:
-            least_doubt = min(doubt for doubt, _ in waiting)
-            for in_doubt, function in waiting:
-                if in_doubt == least_doubt and not function.visits:
-                    with self.recorder.within(doubt=in_doubt), contextlib.suppress(RecursionError):
+        """The likeliest first, because reading one function can show a use of another."""
+        while uses := {each: self._use_of(each) for each in self.functions if not each.visits}:
+            if (likeliest := min(uses.values())) is _Use.NONE:
+                return
+            is_dead = likeliest is _Use.IN_DEAD_CODE
+            with (
+                self.recorder.within(doubt=likeliest is not _Use.CERTAIN),
+                self.recorder.muted() if is_dead else contextlib.nullcontext(),
+            ):
+                for function in (each for each, use in uses.items() if use is likeliest):
+                    with contextlib.suppress(RecursionError):
                         self.visit(function)
 
     def shell_call(self, call: Call, place: Place) -> None:

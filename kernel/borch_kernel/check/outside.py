@@ -56,6 +56,13 @@ _SHIP_IT = "Put the data in the lesson's folder, and read it from there."
 class _Requested(Filter):
     """Notes every requirement of a `pip install`, where the kernel's filter notes only torch."""
 
+    def __init__(self, scratch: Path, working_folder: Path) -> None:
+        super().__init__(scratch)
+        self._working_folder = working_folder
+
+    def file(self, path: Path, including: tuple[Path, ...] = ()) -> Path | None:
+        return super().file(self._working_folder / path, including)
+
     def drops(self, requirement: str) -> bool:
         self.dropped.append(requested_name(requirement))
         return True
@@ -89,6 +96,11 @@ class Outside:
     def will_write(self, path: str) -> None:
         self._mentioned.add(PureWindowsPath(path).name)  # it splits at either kind of slash
 
+    def may_have_made(self, module: str) -> bool:
+        """Whether an earlier line seems to fetch or write a helper module."""
+        is_folder = self.may_have_any_file and module in self._mentioned
+        return is_folder or f"{module}.py" in self._mentioned
+
     def _download(self, subject: str) -> Obstacle | None:
         self.may_have_any_file = True
         if self.site is None:
@@ -100,12 +112,14 @@ class Outside:
     def command(self, line: str) -> Obstacle | None:
         """The obstacle in a line for the shell."""
         with tempfile.TemporaryDirectory() as scratch:
-            requested = _Requested(Path(scratch))
+            requested = _Requested(Path(scratch), self.folder)
             rest = rewrite(line, requested)
         self.installed.update(requested.dropped)
         if requested.dropped and not rest:
             return None  # pip works in the browser, and the import shows what is missing
         self.may_have_any_file = True
+        for word in line.split():
+            self.will_write(word.strip("\"'").removesuffix(".git"))
         if self.site is None:
             return None
         if fetching := _FETCHING_COMMAND.search(line):
@@ -123,11 +137,13 @@ class Outside:
 
     def _missing_file(self, call: Call) -> Obstacle | None:
         path, mode = text_of(call.argument(0)), call.argument(1, "mode")
-        if not path or self.may_have_any_file or PureWindowsPath(path).name in self._mentioned:
+        if not path:
             return None
         has_mode = call.method == "open" and (len(call.positional) > 1 or "mode" in call.keywords)
         if has_mode and "r" not in (text_of(mode) or ""):
             self.will_write(path)
+            return None
+        if self.may_have_any_file or PureWindowsPath(path).name in self._mentioned:
             return None
         is_off_the_site = self.site is not None and PureWindowsPath(path).root != ""
         if self.has_file(os.path.expanduser(path)) and not is_off_the_site:

@@ -7,10 +7,11 @@ import importlib.util
 import re
 import sys
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from borch_kernel.check.findings import Obstacle
+from borch_kernel.check.values import Call, Named
 
 _ON_EVERY_SITE = {
     "borch",
@@ -29,6 +30,8 @@ _NOT_IN_PYODIDE = """curses dbm ensurepip grp idlelib msvcrt nt pwd readline res
     telnetlib uu xdrlib""".split()  # noqa: SIM905
 _NEED_REAL_TORCH = {"deepspeed", "flash_attn", "torchaudio", "torchtext", "triton", "xformers"}
 _COMPILED_FOR_DESKTOPS = {"jax", "numba", "psutil", "spacy", "tensorflow", "SimpleITK"}
+_PURE_PYTHON = """einops graphviz ipywidgets mlxtend plotly seaborn tabulate tensorboardX
+    torchdiffeq torchinfo torchmetrics torchsummary torchviz""".split()  # noqa: SIM905
 _DISTRIBUTIONS = {
     "PIL": "pillow",
     "bs4": "beautifulsoup4",
@@ -98,9 +101,10 @@ def missing_package(module: str, site: Site | None, installed: Collection[str]) 
     if _is_present(name, site):
         return None
     is_requested = requested_name(distribution) in installed
-    own = f"If it is the course's own, put {name}.py beside the lesson."
+    is_known = name in _PURE_PYTHON or name in _DISTRIBUTIONS or name in stock_imports()
+    own = "" if is_known else f" If it is the course's own, put {name}.py beside the lesson."
     if site is None:
-        fix = f"Install {distribution} beside the kernel. {own}"
+        fix = f"Install {distribution} beside the kernel.{own}"
         return None if is_requested else obstacle(f"{name} is not installed.", fix)
     if name in _NOT_IN_PYODIDE or name in _COMPILED_FOR_DESKTOPS:
         return obstacle(
@@ -108,10 +112,28 @@ def missing_package(module: str, site: Site | None, installed: Collection[str]) 
         )
     add = f"Build the site with `--with {distribution}`"
     if site.offline:
-        own = "" if name in stock_imports() else own
-        return obstacle(f"{name} is not in the offline site.", f"{add}. {own}".strip())
-    if is_requested:
-        message = f"{name} comes from PyPI, which works in the browser only for pure Python."
-        return obstacle(message, f"{add}, which tries it before class.", is_certain=False)
-    fix = f"{add}, or run `%pip install {distribution}` first; it must be pure Python. {own}"
-    return obstacle(f"{name} is not among the browser's packages.", fix)
+        return obstacle(f"{name} is not in the offline site.", f"{add}.{own}")
+    if not is_requested:
+        limit = "" if is_known else " Either works only for pure Python."
+        fix = f"{add}, or run `%pip install {distribution}` first.{limit}{own}"
+        return obstacle(f"{name} is not among the browser's packages.", fix)
+    message = f"{name} comes from PyPI, which works in the browser only for pure Python."
+    return None if is_known else obstacle(message, f"{add}, which tries it before class.", False)
+
+
+def missing_extra(call: Call, site: Site | None, installed: Collection[str]) -> Obstacle | None:
+    """Some parts of borch rest on an optional package."""
+    if re.fullmatch(r"torch\.utils\.tensorboard\.(writer\.)?SummaryWriter", call.name):
+        if site is not None:
+            message = "SummaryWriter writes from a thread, which the browser cannot do."
+            fix = "Keep the values in a list and plot them."
+            return Obstacle("absent", call.name, message, fix, NotImplementedError)
+        feature, package = "SummaryWriter", "tensorboardX"
+    elif Named("torch.bfloat16") in (*call.positional, *call.keywords.values()):
+        feature, package = "torch.bfloat16", "ml_dtypes"
+    else:
+        return None
+    found = None if call.method == "autocast" else missing_package(package, site, installed)
+    return found and replace(
+        found, message=f"{feature} needs {package}. {found.message}", raises=NotImplementedError
+    )

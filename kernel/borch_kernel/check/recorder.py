@@ -66,6 +66,7 @@ class Recorder:
             return
         if obstacle.kind == "device" and self.gpu_is_checked:
             return
+        caveat = " This code may never run." if self.in_doubt else ""
         finding = Finding(
             str(self.lesson),
             str(place.source.path),
@@ -74,7 +75,7 @@ class Recorder:
             "problem" if obstacle.is_certain and not self.in_doubt else "warning",
             obstacle.kind,
             obstacle.subject,
-            obstacle.message,
+            obstacle.message + caveat,
             obstacle.fix,
             place.code,
         )

@@ -142,7 +142,7 @@ class Statements(Expressions):
         outer, first_method = self.scope, len(self.functions)
         bases = [self.evaluate(base) for base in node.bases]
         self.scope = made = Class(
-            outer, library_bases=[b.name for b in bases if isinstance(b, Named)]
+            outer, name=node.name, library_bases=[b.name for b in bases if isinstance(b, Named)]
         )
         try:
             self.block(node.body)
@@ -179,12 +179,15 @@ class Statements(Expressions):
         if holds is None:
             with self.guarded_by(node.test):
                 return self._any_of(lambda: self.block(node.body), lambda: self.block(node.orelse))
-        taken = node.body if holds else node.orelse
+        taken, skipped = (node.body, node.orelse) if holds else (node.orelse, node.body)
+        self.skip(*skipped)
         return self.block(taken) if not _gives_up(taken) else self._insists(node.test, Exception)
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
         if not isinstance(node, ast.While):
-            self.evaluate(node.iter)
+            if truth(self.evaluate(node.iter)) is False:  # as over the GPUs
+                self.skip(*node.body)
+                return
             self._assign(node.target, None)
         for name in names_bound_in(node):  # a later round may see another value
             if isinstance(self.scope.names.get(name), Constant):

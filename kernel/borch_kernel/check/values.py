@@ -60,6 +60,7 @@ class Module(Scope):
 class Class(Scope):
     """Its parent is its first base among the lesson's classes."""
 
+    name: str = ""
     library_bases: list[str] = field(default_factory=list)
 
 

@@ -16,7 +16,7 @@ def _card_text(error: Exception) -> str:
     from traitlets.config import Config
 
     from borch_kernel.cards import as_text
-    from borch_kernel.explain import card_for
+    from borch_kernel.explain.card import card_for
 
     shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     card = card_for(error, shell)
@@ -24,6 +24,8 @@ def _card_text(error: Exception) -> str:
 
 
 def _report(error: Exception) -> None:
+    from borch_kernel.errors import _learners_frames_only
+
     entry, starters = error.__traceback__, (globals(), vars(runpy))
     while entry and any(entry.tb_frame.f_globals is each for each in starters):
         entry = entry.tb_next
@@ -31,7 +33,8 @@ def _report(error: Exception) -> None:
     with contextlib.suppress(Exception):  # the traceback matters more than its explanation
         card = _card_text(error)
     sys.stdout.flush()
-    traceback.print_exception(error)
+    with _learners_frames_only(error) if card else contextlib.nullcontext():
+        traceback.print_exception(error)
     if card:
         print(f"\n{card}", file=sys.stderr)
 

@@ -1,0 +1,281 @@
+import dataclasses
+import json
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from borch._core.absent import torch_names
+from borch_kernel.check import Site, as_text, check, stock_imports
+from borch_kernel.cli import main
+from borch_kernel.tutorials import tutorials
+from support.notebooks import code, markdown, save
+from support.processes import run_python
+
+ONLINE, OFFLINE, DESKTOP = Site(), Site((), offline=True), None
+CUDA = 'device The device "cuda"'
+
+
+def summary(findings):
+    return [
+        f"{each.line} {each.kind} {each.subject}{'?' * (each.severity == 'warning')}"
+        for each in findings
+    ]
+
+
+@pytest.fixture
+def found(tmp_path):
+    """Checks some cells, and gives "LINE KIND SUBJECT" for each finding, with ? for a warning."""
+
+    def found(*cells, site=ONLINE, files=()):
+        for name, text in dict(files).items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(textwrap.dedent(text), encoding="utf-8")
+        return summary(check([save(tmp_path / "lesson.ipynb", *cells)], site))
+
+    return found
+
+
+OBSTACLES = {
+    # Names
+    "torch.sparse_coo_tensor(i, v)": ["1 absent torch.sparse_coo_tensor"],
+    "import torch as t\nmake = t\nmake.sparse_coo_tensor(i)": ["3 absent torch.sparse_coo_tensor"],
+    "from torch import (ones,\n  sparse_coo_tensor as s)\ns(i)": [
+        "2 absent torch.sparse_coo_tensor"
+    ],
+    "from torch import *\nsparse_coo_tensor(i)": ["2 absent torch.sparse_coo_tensor"],
+    "import torch.nested": ["1 absent torch.nested"],
+    "from torch import nn\nnn.Lineer(2, 3)": ["2 unknown torch.nn.Lineer"],
+    "import torch.nn.functionl as F\nF.relu(x)": ["1 unknown torch.nn.functionl"],
+    "x = torch.ones(2)\nx.coalesce()\nnet(x).to_sparse()": [
+        "2 absent torch.Tensor.coalesce",
+        "3 absent torch.Tensor.to_sparse",
+    ],
+    "from torch.profiler import profile\nwith profile(): pass": ["2 absent torch.profiler.profile"],
+    "class Tracer(torch.fx.Tracer): pass\nTracer()": ["2 absent torch.fx.Tracer"],
+    "torch.nn.Embedding(3, 2, sparse=True)": ["1 absent sparse=True"],
+    "torch.ones(2, device='meta')": ["1 absent The meta device"],
+    "with torch.autocast('cpu'): pass": ["1 absent torch.autocast on the CPU"],
+    # Devices
+    "x = (net\n  .float()\n  .cuda())": ["3 device .cuda()"],
+    "device = torch.device('cuda:0')\nx.to(device)\ny.to(device)": [f"1 {CUDA}"],
+    "x.to(f'cuda:{rank}')": [f"1 {CUDA}"],
+    "torch.ones(2, device='mps')": ['1 device The device "mps"'],
+    "torch.load(file, map_location='cuda')": [f"1 {CUDA}"],
+    "torch.set_default_device('cuda')": [f"1 {CUDA}"],
+    "x.type(torch.cuda.FloatTensor)": ["1 device torch.cuda.FloatTensor"],
+    "torch.cuda.synchronize()": ["1 device torch.cuda.synchronize"],
+    "assert torch.cuda.is_available()": ["1 device This test"],
+    "if not torch.cuda.is_available():\n  raise SystemError": ["1 device This test"],
+    "if not torch.cuda.is_available():\n  x.cuda()": ["2 device .cuda()"],
+    "def train(where):\n  net.to(where)\ntrain('cuda')": [f"3 {CUDA}"],
+    "def train(where='cuda'):\n  net.to(where)\ntrain()": [f"1 {CUDA}"],
+    "config = {'device': 'cuda'}\nx.to(config['device'])": [f"1 {CUDA}"],
+    "class Config:\n  device = 'cuda'\nx.to(Config.device)": [f"2 {CUDA}"],
+    "class Net(torch.nn.Module):\n  def __init__(self, d): self.d = d\n"
+    "  def forward(self, x): return x.to(self.d)\nNet('cuda')": [f"4 {CUDA}"],
+    "def unused(): x.cuda()": ["1 device .cuda()?"],
+    "def hook(x): x.cuda()\nx.register_hook(hook)": ["1 device .cuda()"],
+    "try: x.cuda()\nexcept KeyError: pass": ["1 device .cuda()"],
+    "done = False\nfor x in data:\n  if done: x.cuda()\n  done = True": ["3 device .cuda()"],
+    # Downloads, shells and files
+    "import requests as r\nr.get(url)": ["2 download requests.get"],
+    "from urllib.request import urlretrieve\ntry: urlretrieve(u)\nexcept Exception: pass": [
+        "2 download urllib.request.urlretrieve"
+    ],
+    "import pandas as pd\npd.read_csv('https://example.org/a.csv')": ["2 download pandas.read_csv"],
+    "!mkdir data && wget -q $url": ["1 download wget"],
+    "\n\nx = 1\n!echo a \\\n  b\nfiles = !ls": ["4 shell echo", "6 shell ls"],
+    "%%bash\nmake": ["1 shell %%bash"],
+    "ls data": ["1 shell ls"],
+    "import subprocess\nsubprocess.run(['ls'])": ["2 shell subprocess.run"],
+    "open('names.txt').read()": ["1 file names.txt?"],
+    # Packages
+    "import seaborn as sns": ["1 package seaborn"],
+    "import tkinter": ["1 package tkinter"],
+    "from google.colab import drive": ["1 package google.colab"],
+    "%pip install -q Some_Tool==2\nimport some_tool": ["2 package some_tool?"],
+    "%load_ext watermark": ["1 package watermark"],
+    "try: import absent\nexcept ImportError: raise SystemError": ["1 package absent"],
+    "try: import absent\nexcept ImportError:\n  !git clone url": ["3 download git clone"],
+    # Magics and syntax
+    "%%time\nx = 1\n%timeit -n 3 -o x.cuda()": ["3 device .cuda()"],
+    "%%capture out\nimport torchaudio": ["2 package torchaudio"],
+    "x = 1\nprint 'old'": ["2 syntax syntax"],
+    "(" * 300 + ")" * 300: ["1 syntax syntax"],
+}
+HARMLESS = [
+    "device = 'cuda' if torch.cuda.is_available() else 'cpu'\nx.to(device)",
+    "device = torch.device('cuda' if torch.cuda.device_count() > 0 else 'cpu')\nx.to(device)",
+    "from torch import cuda\nfast = cuda.is_available() and wanted\nif fast: x.cuda()",
+    "if torch.cuda.is_available(): d = 'cuda'\nelif torch.backends.mps.is_available(): d = 'mps'\n"
+    "else: d = 'cpu'\nx.to(d)\nif d in ('cuda', 'mps'): torch.cuda.synchronize()",
+    "def best():\n  if torch.cuda.is_available(): return 'cuda'\n  return 'cpu'\nx.to(best())",
+    "def sync():\n  if not torch.cuda.is_available(): return\n  torch.cuda.synchronize()\nsync()",
+    "def speed_up(): x.cuda()\nif torch.cuda.is_available(): speed_up()",
+    "def train(where='cuda'): net.to(where)\ntrain('cpu')",
+    "if x.device.type == 'cuda': torch.cuda.synchronize()",
+    "if args.use_gpu: x.cuda()",
+    "if x.is_cuda: y = y.cuda()",
+    "[torch.cuda.get_device_name(n) for n in range(torch.cuda.device_count())]",
+    "for n in range(torch.cuda.device_count()): torch.cuda.get_device_name(n)",
+    "torch.cuda.manual_seed_all(0); torch.cuda.empty_cache(); torch.device('cuda'); print('cuda')",
+    "torch.backends.cudnn.benchmark = True\ntorch.amp.GradScaler('cuda'); torch.autocast('cuda')",
+    "try: x.cuda()\nexcept Exception as error: print(error)",
+    "import torch.distributed as dist\nfrom torch.profiler import profile, ProfilerActivity\n"
+    "if dist.is_available() and dist.is_initialized(): dist.barrier()",
+    "if hasattr(torch, 'sparse_coo_tensor'): torch.sparse_coo_tensor(i)",
+    "try: from torch import sparse_coo_tensor\nexcept ImportError: pass",
+    "torch.helper = print\ntorch.helper()",
+    "import torch.nn.functional as F\ndef force(F): return F.newtons\nforce(a)\n[F.x for F in fs]",
+    "from torch import nn\nnn = Network()\nnn.layers",
+    "table.values(); table.indices; torch.ones(2).max(0).values; torch.max(x, 0).indices",
+    "try:\n  import google.colab\n  COLAB = True\nexcept ImportError:\n  COLAB = False\n"
+    "if COLAB:\n  !wget url",
+    "import sys\nif 'google.colab' in sys.modules:\n  !wget url",
+    "import sys\nif sys.platform != 'emscripten': import tkinter",
+    "import contextlib\nwith contextlib.suppress(ImportError): import absent",
+    "try: import numpy\nexcept ImportError:\n  !conda install numpy",
+    "from typing import TYPE_CHECKING\nif TYPE_CHECKING: import absent",
+    "!pip install -q torch torchinfo\nimport torchinfo, matplotlib.pyplot, sklearn, json",
+    "pip install torch",
+    "%matplotlib inline\n%load_ext autoreload\ntorch.sum?\nawait x",
+    "torch.save(x, 'model.pt'); torch.load('model.pt')\nopen('a', 'w'); open('a')",
+    "'''!ls and x.cuda()'''  # import absent",
+    "def ping(n): return pong(n) + pong(n)\ndef pong(n): return ping(n) + ping(n)\nping(1)",
+]
+
+
+@pytest.mark.parametrize("source", OBSTACLES, ids=lambda source: source[:70])
+def test_an_obstacle_is_found_at_its_line(source, found):
+    assert found(source) == OBSTACLES[source]
+
+
+@pytest.mark.parametrize("source", HARMLESS)
+def test_harmless_code_is_not_reported(source, found):
+    assert found(source) == []
+
+
+def test_nothing_is_run(found, tmp_path):
+    writes = f"open({str(tmp_path / 'ran')!r}, 'w')"
+    assert found(f"import helper\n{writes}", files={"helper.py": writes}) == []
+    assert not (tmp_path / "ran").exists()
+
+
+def test_cells_that_are_meant_to_fail_are_not_reported(found):
+    tagged = [
+        code("import torch as t\nx.cuda()", "raises-exception"),
+        code("!ls", "skip-execution"),
+    ]
+    assert found(*tagged, "t.nested") == ["1 absent torch.nested"]
+
+
+def test_helpers_are_followed_as_far_as_the_lesson_uses_them(found):
+    files = {
+        "res/plots.py": "import torch as t\nfrom .more import show\ndef unused(): import absent",
+        "res/more.py": "from res import plots\n\ndef show(x): x.cuda()\n"
+        "if __name__ == '__main__': import absent",
+        "shared/tools.py": "\n\n\nimport seaborn",
+    }
+    cells = [
+        "from res.plots import *\nt.nested",
+        "show(x)",
+        "import sys; sys.path.append('shared')\nimport tools, res.gone",
+    ]
+    assert found(*cells, files=files) == [
+        "2 absent torch.nested",
+        "2 file res.gone",
+        "3 device .cuda()",
+        "4 package seaborn",
+    ]
+
+
+def test_a_helper_that_the_lesson_writes_or_runs_is_followed(found):
+    cells = ["%%writefile tools/net.py\n\nimport seaborn", "from tools import net", "%run train.py"]
+    files = {"train.py": "if __name__ == '__main__': x.cuda()"}
+    assert found(*cells, files=files) == ["3 package seaborn", "1 device .cuda()"]
+
+
+def test_a_download_is_reported_only_if_its_file_is_missing(found):
+    cell = "import os, requests\nif not os.path.exists('tools.py'): requests.get(url)\nimport tools"
+    assert found(cell) == ["2 download requests.get"]
+    assert found(cell, files={"tools.py": ""}) == []
+
+
+def test_the_place_decides_what_is_missing(found):
+    cell = "%pip install -r needs.txt\nimport numpy, pandas, einops, psutil, absent\n!ls"
+    files = {"needs.txt": "einops>=0.8"}
+    last = ["2 package psutil", "2 package absent", "3 shell ls"]
+    assert found(cell, files=files) == last
+    assert found(cell, site=OFFLINE) == ["2 package pandas", "2 package einops", *last]
+    assert found("import psutil, absent\n!wget url", site=DESKTOP) == ["1 package absent"]
+    assert found("import sklearn", site=Site.built(True, ["Scikit_Learn>=1"])) == []
+
+
+def test_a_name_is_reported_exactly_when_the_kernel_fails_on_it(found):
+    owners = [
+        "torch",
+        "torch.nn",
+        "torch.nn.functional",
+        "torch.optim",
+        "torch.utils.data",
+        "torch.cuda",
+        "torchvision.transforms",
+        "torchvision",
+    ]
+    names = [f"{owner}.{name}" for owner in owners for name in torch_names(owner)]
+    source = f"""
+        import torch, torchvision
+        from borch._core.absent import torch_names
+        for line, name in enumerate((f"{{o}}.{{n}}" for o in {owners} for n in torch_names(o)), 1):
+            try: eval(name)
+            except (AttributeError, ImportError): print(line)
+    """
+    reported = found("import torchvision", "\n".join(names))
+    assert [each.split()[0] for each in reported] == run_python(source, shim=True).split()
+    assert {each.split()[1] for each in reported} == {"absent"}
+
+
+def test_our_own_course_is_clean_even_offline():
+    assert as_text(check(tutorials(), OFFLINE)) == ""
+
+
+def test_the_stock_list_has_what_courses_plot_and_analyse_with():
+    assert {"matplotlib", "pandas", "PIL", "scipy", "sklearn", "tqdm"} <= stock_imports()
+
+
+def test_the_command_prints_places_and_fixes_and_goes_on_past_a_broken_file(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.ipynb").write_text("")
+    save(
+        tmp_path / "b c.ipynb", markdown("# GPUs"), "x = 1\r\ngröße.cuda()", "import tool\ny.cuda()"
+    )
+    (tmp_path / "tool.py").write_text("import torch\ntorch.nn.Lineer", encoding="utf-8-sig")
+    assert main(["check", "."]) == 1
+    assert capsys.readouterr().out == textwrap.dedent("""\
+        a.ipynb
+          the file: problem: It cannot be read: the file is empty.
+
+        b c.ipynb
+          cell 2, line 2: problem: .cuda() needs a GPU, and borch runs on the CPU.
+              größe.cuda()
+            Fix: Use `.to(device)`, with `device = "cuda" if torch.cuda.is_available() else "cpu"`.
+            Also at cell 3, line 2
+          tool.py, line 2: problem: torch.nn.Lineer is not a public name of PyTorch 2.13, and borch does not have it.
+              torch.nn.Lineer
+            Fix: Did you mean torch.nn.Linear?
+
+        4 problems and 0 warnings in 2 lessons
+        """)
+    assert main(["check", "--json", "b c.ipynb"]) == 1
+    report = json.loads(capsys.readouterr().out)
+    assert report["lessons"] == ["b c.ipynb"]
+    assert report["findings"] == [dataclasses.asdict(f) for f in check([Path("b c.ipynb")], ONLINE)]
+
+
+def test_warnings_alone_do_not_fail_the_command(tmp_path, capsys):
+    (tmp_path / "train.py").write_text("open('names.txt')")
+    assert main(["check", str(tmp_path / "train.py")]) == 0
+    assert capsys.readouterr().out.endswith("0 problems and 1 warning in 1 lesson\n")
