@@ -126,6 +126,7 @@ HARMLESS = [
     "if dist.is_available() and dist.is_initialized(): dist.barrier()",
     "if hasattr(torch, 'sparse_coo_tensor'): torch.sparse_coo_tensor(i)",
     "try: from torch import sparse_coo_tensor\nexcept ImportError: pass",
+    "from torch.optim import adam, lr_scheduler\nadam.Adam, lr_scheduler.StepLR",
     "torch.helper = print\ntorch.helper()",
     "import torch.nn.functional as F\ndef force(F): return F.newtons\nforce(a)\n[F.x for F in fs]",
     "from torch import nn\nnn = Network()\nnn.layers",

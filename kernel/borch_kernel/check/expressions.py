@@ -190,7 +190,7 @@ class Expressions(abc.ABC):
             return None
         if name == "sys.platform":
             return Constant("emscripten" if self.site else sys.platform)
-        if name.endswith(".TYPE_CHECKING"):
+        if name == "typing.TYPE_CHECKING":
             return Constant(False)
         if is_torch(name):
             if isinstance(found := find(name), Obstacle):

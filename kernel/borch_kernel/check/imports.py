@@ -127,7 +127,9 @@ class Imports(Calls):
         if isinstance(module, Module) and name not in module.names:
             return self._submodule(module, name)
         if isinstance(module, Named) and is_torch(module.name):
-            if isinstance(found := find(f"{module.name}.{name}"), Obstacle):
+            if isinstance(found := find(dotted := f"{module.name}.{name}"), Obstacle):
+                if not isinstance(find_module(dotted), Obstacle):  # one that its package hides
+                    return None
                 raises = BorchImportError if found.kind == "absent" else ImportError
                 self.recorder.report(dataclasses.replace(found, raises=raises), place)
                 return None

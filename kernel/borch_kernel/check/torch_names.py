@@ -34,7 +34,7 @@ def refused(error: BorchError) -> Obstacle:
 
 def _nonexistent(name: str, raises: type[Exception]) -> Obstacle:
     owner, _, last = name.rpartition(".")
-    if "._" in name or not is_torch_module(owner):
+    if "._" in name or not is_torch_module(owner) or last in torch_names(owner):
         fix = "Use a public name of PyTorch."
         return Obstacle("unknown", name, f"{name} does not exist in borch.", fix, raises)
     close = difflib.get_close_matches(last, torch_names(owner), n=1, cutoff=0.8)
@@ -70,11 +70,8 @@ def find(name: str) -> Any:
     except BorchError as error:
         return refused(error)
     except AttributeError:
-        if not isinstance(owner, ModuleType):
-            return NotImplemented
-        module = find_module(name)  # a submodule that its package does not import
-        is_unknown = isinstance(module, Obstacle) and module.kind == "unknown"
-        return _nonexistent(name, AttributeError) if is_unknown else module
+        is_module = isinstance(owner, ModuleType)
+        return _nonexistent(name, AttributeError) if is_module else NotImplemented
 
 
 def absent_member(receiver: Value, member: str) -> Obstacle | None:
