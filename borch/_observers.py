@@ -14,6 +14,8 @@ after_backward: Observers = []
 before_step: Observers = []
 # (function, args, kwargs): a loss or a similar function of `nn.functional` has returned.
 after_functional: Observers = []
+# (tensor, other): they are about to be compared with `==`.
+before_equality: Observers = []
 # (name): "dropout" or "batch_norm" is about to behave as it does in training.
 before_training_op: Observers = []
 # (module, training): `train` or `eval` was called on a module, or on one that holds it.

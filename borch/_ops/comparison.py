@@ -12,6 +12,7 @@ from borch._core.elementwise import binary, elementwise, unary
 from borch._core.errors import mistake
 from borch._core.public import op, special_method
 from borch._core.tensor import Tensor
+from borch._observers import before_equality
 from borch._ops.construction import tensor
 
 for _name, _kernel, _alias, _relation in (
@@ -34,6 +35,8 @@ _equal_to_operand = Tensor.__eq__
 
 @special_method
 def __eq__(self: Tensor, other: Any) -> Any:
+    for observe in before_equality:
+        observe(self, other)
     # Alone among PyTorch's comparisons, this one takes a numpy array.
     is_array = isinstance(other, np.ndarray) and other.dtype.kind in "biufc"
     return _equal_to_operand(self, tensor(other) if is_array else other)

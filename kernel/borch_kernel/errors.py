@@ -5,16 +5,19 @@ from __future__ import annotations
 import contextlib
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
 from borch._core.errors import is_library_frame
-from borch_kernel.cards import publish
+from borch_kernel.cards import Card, publish
 
 _log = logging.getLogger(__name__)
+
+# Explainers that know the platform better, such as JupyterLite's. The first card wins.
+FIRST_EXPLAINERS: list[Callable[[Exception], Card | None]] = []
 
 
 def entries(traceback: TracebackType | None) -> list[TracebackType]:
@@ -83,7 +86,8 @@ class ErrorDisplay:
             # Imported at the first error, to keep start-up short.
             from borch_kernel.explain.card import card_for
 
-            if card := card_for(error, self._shell):
+            first = next(filter(None, (each(error) for each in FIRST_EXPLAINERS)), None)
+            if card := first or card_for(error, self._shell):
                 publish(card)
             return card is not None
         except (Exception, KeyboardInterrupt):

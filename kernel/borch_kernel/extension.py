@@ -8,8 +8,10 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import borch
 from borch_kernel.errors import ErrorDisplay
+from borch_kernel.hints import Hints
 from borch_kernel.installs import intercept_installs
 from borch_kernel.magic import BorchMagics
+from borch_kernel.panel import serve_panel
 
 _ALREADY_IMPORTED = (
     "`torch` is now borch. Real PyTorch was already imported, and the names and tensors that came "
@@ -31,6 +33,8 @@ def load(shell: InteractiveShell) -> None:
 
     shell.events.register("pre_execute", restore_torch)
     intercept_installs(shell)
+    serve_panel(shell)
     magics = BorchMagics(shell)
     magics.add_switch("cards", "explain errors, and hide borch's frames", ErrorDisplay(shell))
+    magics.add_switch("hints", "point out mistakes that raise no error", Hints(shell))
     shell.register_magics(magics)

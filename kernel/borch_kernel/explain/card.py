@@ -44,13 +44,7 @@ def _sentence(text: str) -> str:
 
 
 def _card(case: Case, found: Explanation) -> Card:
-    fix_code, changes = edits.apply(found.edits)
-    fix = _sentence(found.fix)
-    if changes and case.site and (cell := found.edits[0].cell).where != case.notebook.current:
-        then = (
-            "run it, and the cells that depend on it, again" if fix_code else "restart the kernel"
-        )
-        fix += f" The change belongs in {cell.where}: {then}."
+    fix_code, changes, note = edits.proposal(found.edits, case.notebook)
     here = excerpt(case.node) if case.node else None
     cause = found.cause
     if here and cause and (here.where, here.line) == (cause.where, cause.line):
@@ -61,7 +55,7 @@ def _card(case: Case, found: Explanation) -> Card:
         id=found.id or case.facts.rule or "general",
         title=_sentence(found.title),
         why=_sentence(found.why),
-        fix=fix,
+        fix=_sentence(found.fix) + note,
         excerpts=tuple(filter(None, (here, cause))),
         operands=_operands(case),
         figures=tuple(filter(None, (*found.figures, layers))),

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from borch_kernel.cards import Change
-from borch_kernel.explain.source import Cell, cell_of, text_of
+from borch_kernel.explain.source import Cell, Notebook, cell_of, text_of
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.List, ast.ListComp)
 
@@ -133,6 +133,21 @@ def insert_before(statement: ast.stmt | None, text: str) -> Edits:
     return restate([statement], f"{text}\n{statement_text([statement])}")
 
 
+def insert_after(statement: ast.stmt | None, text: str) -> Edits:
+    """Add a line below a statement, and below the comment at its end."""
+    if statement is None or (indent := _indent(statement)) is None:
+        return []
+    cell = cell_of(statement)
+    end = cell.span(statement)[1]
+    end += len(cell.text[end:].partition("\n")[0])
+    return [Edit(cell, end, end, "\n" + textwrap.indent(text, indent))]
+
+
+def as_leaf(node: ast.AST | None) -> Edits:
+    """Make the result of an expression a leaf that requires grad."""
+    return append(node, ".detach().requires_grad_()")
+
+
 def out_of_place(node: ast.AST | None) -> Edits:
     """Turn `x += y` into `x = x + y`."""
     if not isinstance(node, ast.AugAssign) or not isinstance(node.target, ast.Name):
@@ -181,3 +196,12 @@ def apply(edits: Edits) -> tuple[str, tuple[Change, ...]]:
         return "", ()
     changes = _changes(cell.text.strip("\n").split("\n"), text.strip("\n").split("\n"))
     return ("" if cell.typed is None else _as_typed(cell, text)), changes
+
+
+def proposal(edits: Edits, notebook: Notebook) -> tuple[str, tuple[Change, ...], str]:
+    """What `apply` gives, and a sentence for a change that lies outside the running cell."""
+    code, changes = apply(edits)
+    if not changes or edits[0].cell.where == notebook.current:
+        return code, changes, ""
+    then = "run it, and the cells that depend on it, again" if code else "restart the kernel"
+    return code, changes, f" The change belongs in {edits[0].cell.where}: {then}."

@@ -130,6 +130,10 @@ def cell_of(node: ast.AST) -> Cell:
     return vars(list(ancestors(node))[-1])["cell"]
 
 
+def line_of(node: ast.AST) -> int:
+    return getattr(node, "lineno", 0)
+
+
 def text_of(node: ast.AST) -> str:
     start, end = cell_of(node).span(node)
     return cell_of(node).text[start:end]

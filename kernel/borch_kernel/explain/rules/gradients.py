@@ -77,5 +77,5 @@ def gradient_is_none(case: Case) -> Explanation | None:
         found.fix = f"If it is a weight, scale or reshape it first and call `.requires_grad_()` last. To see the gradient of a result, call `{name}.retain_grad()` before `backward`."
         found.cause = excerpt(made, "this is a computed tensor") if made else None
         if made and "requires_grad" in text_of(made):
-            found.edits = edits.append(made, ".detach().requires_grad_()")
+            found.edits = edits.as_leaf(made)
     return found

@@ -71,6 +71,6 @@ def computed_parameter(case: Case) -> Explanation:
         f"The optimizer cannot train {named(given, 'a tensor')}, because it is the result of an op",
         "Only leaves get a `.grad`. Scaling, reshaping or converting a tensor that requires grad makes a new one that is not a leaf.",
         "Do such steps first, and call `.requires_grad_()` last.",
-        edits.append(made, ".detach().requires_grad_()") if is_assigned else [],
+        edits.as_leaf(made) if is_assigned else [],
         cause=case.made_here(given),
     )

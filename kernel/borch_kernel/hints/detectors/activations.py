@@ -1,0 +1,199 @@
+"""A loss that is given outputs in the wrong form: logits, probabilities or their logarithms."""
+
+from __future__ import annotations
+
+import ast
+
+import numpy as np
+
+from borch._core.graph import Node
+from borch._core.tensor import Tensor, node_of
+from borch_kernel.explain import edits, flow
+from borch_kernel.explain.site import is_a
+from borch_kernel.explain.source import called_name, cell_of, enclosing, excerpt, name_of, text_of
+from borch_kernel.hints.hint import Detector, Hint
+from borch_kernel.hints.scene import Scene, calls_named
+
+_RESHAPES = ("View", "UnsafeView", "Reshape", "Squeeze", "Unsqueeze", "Clone", "ToCopy", "Alias")
+_MOVES = ("Permute", "Transpose", "TBackward")
+_PICKS = ("Select", "Slice", "Index")
+_RAW = ("Addmm", "Mm", "Mv", "Convolution", "Relu", "Tanh", "Sigmoid")
+
+
+def _maker(tensor: Tensor, *skipped: str) -> Node | None:
+    """The op that computed a tensor's values, behind those that only arranged them."""
+    node: object = node_of(tensor)
+    while isinstance(node, Node) and node._label.startswith((*_RESHAPES, *_MOVES, *skipped)):
+        node = node._edges[0] and node._edges[0][0]
+    return node if isinstance(node, Node) else None
+
+
+def _op(node: Node | None) -> str:
+    return node._label.partition("Backward")[0] if node else ""
+
+
+def _sums_to_one(array: np.ndarray, axis: int) -> bool:
+    return bool(np.allclose(array.astype(np.float64).sum(axis), 1, atol=0.02))
+
+
+def _applied_to(scene: Scene, call: ast.AST | None) -> ast.expr | None:
+    """The `x` of `F.softmax(x, 1)`, `self.softmax(x)` or `x.softmax(1)`."""
+    if not isinstance(call, ast.Call):
+        return None
+    if call.args and not isinstance(call.args[0], ast.Constant | ast.UnaryOp):
+        owner = scene.site.peek(getattr(call.func, "value", None))
+        return None if is_a(owner, Tensor) else call.args[0]
+    return getattr(call.func, "value", None)
+
+
+class Activations(Detector):
+    def after_loss(self, scene: Scene, name: str, input: Tensor, target: Tensor) -> None:
+        if not input._array.size or not input._array.ndim:
+            return
+        node = _maker(input, *_PICKS)
+        op = _op(node)
+        if not input.requires_grad and input._array.min() >= 0 and input._array.max() <= 1:
+            written = flow.origin(edits.argument(scene.node, 0, "input"), scene.notebook)
+            op = {"softmax": "Softmax", "sigmoid": "Sigmoid"}.get(called_name(written), "")
+        if (name, op) in (
+            ("cross_entropy", "Softmax"),
+            ("binary_cross_entropy_with_logits", "Sigmoid"),
+        ):
+            self._twice(scene, node, op)
+        elif name == "cross_entropy" and op == "Sigmoid":
+            self._squashed(scene, node)
+        elif name.startswith("binary_cross") and op == "Softmax" and (input._array == 1).all():
+            self._constant(scene, node)
+        elif name in ("nll_loss", "kl_div") and op in ("Softmax", *_RAW) and input._array.max() > 0:
+            self._not_logarithms(scene, name, node, op)
+        elif name in ("nll_loss", "cross_entropy") and input._array.ndim > 1:
+            self._check_dim(scene, input)
+
+    def _written(self, scene: Scene, node: Node | None, op: str) -> ast.Call | None:
+        """The learner's call that applies an activation, or else the one that built its layer."""
+        given = flow.origin(edits.argument(scene.node, 0, "input"), scene.notebook)
+        call = self.inquiry.source_of(node) if node else given
+        if isinstance(call, ast.Call) and op.lower() in name_of(call.func).replace("_", "").lower():
+            return call
+        for cell in scene.notebook.newest_first():
+            if found := calls_named(cell.tree, op) if op in cell.text else []:
+                return found[0] if len(found) == 1 else None
+        return None
+
+    def _removal(self, scene: Scene, call: ast.Call | None, op: str) -> edits.Edits:
+        if call is None:
+            return []
+        parent, given = vars(call)["parent"], edits.argument(scene.node, 0, "input")
+        if called_name(call) == op:
+            is_last = called_name(parent) == "Sequential" and parent.args[1:][-1:] == [call]
+            if not is_last:
+                return edits.replace(call, text_of(call.func).removesuffix(op) + "Identity()")
+            cell = cell_of(call)
+            return [edits.Edit(cell, cell.span(parent.args[-2])[1], cell.span(call)[1], "")]
+        logits = _applied_to(scene, call)
+        if logits is None:
+            return []
+        value, is_given = scene.site.peek(logits), flow.origin(given, scene.notebook) is call
+        is_at_hand = is_a(value, Tensor) and value is not scene.site.peek(given)
+        if is_given and is_at_hand and given is not call:
+            return edits.replace(given, text_of(logits))  # the probabilities may have other uses
+        is_last_step = is_given or enclosing(call, ast.FunctionDef)
+        return edits.replace(call, edits.as_atom(logits)) if is_last_step else []
+
+    def _twice(self, scene: Scene, node: Node | None, op: str) -> None:
+        call, word = self._written(scene, node, op), op.lower()
+        loss = "Cross entropy" if op == "Softmax" else "`BCEWithLogitsLoss`"
+        hint = Hint(
+            f"{word}_twice",
+            scene.node,
+            f"{op} is applied twice: once by you, and once by the loss",
+            f"{loss} takes raw scores (logits) and applies its own {word}. The second one flattens the probabilities and the gradients, so the model learns slowly and the loss cannot get near 0.",
+            f"Pass the logits to the loss. Apply {word} only where you need probabilities.",
+            self._removal(scene, call, op),
+            cause=excerpt(call, f"the first {word}") if call else None,
+        )
+        self.report(hint)
+
+    def _squashed(self, scene: Scene, node: Node | None) -> None:
+        call = self._written(scene, node, "Sigmoid")
+        hint = Hint(
+            "sigmoid_before_cross_entropy",
+            scene.node,
+            "The scores pass through a sigmoid before the cross entropy",
+            "The loss takes raw scores (logits) and applies a softmax. Scores between 0 and 1 can make no class more than 2.7 times as likely as another, so the loss cannot get near 0.",
+            "Pass the logits to the loss, without the sigmoid.",
+            self._removal(scene, call, "Sigmoid"),
+            cause=excerpt(call, "the sigmoid") if call else None,
+        )
+        self.report(hint)
+
+    def _constant(self, scene: Scene, node: Node | None) -> None:
+        call = self._written(scene, node, "Softmax")
+        hint = Hint(
+            "softmax_of_one",
+            scene.node,
+            "Every prediction is exactly 1, because the softmax runs over a single value",
+            "A softmax makes its values sum to 1. With one value it always gives 1, and no gradient.",
+            "For one output, use a sigmoid with `BCELoss`, or no activation with `BCEWithLogitsLoss`.",
+            cause=excerpt(call, "the softmax") if call else None,
+        )
+        self.report(hint)
+
+    def _not_logarithms(self, scene: Scene, name: str, node: Node | None, op: str) -> None:
+        given = edits.argument(scene.node, 0, "input")
+        loss = "`NLLLoss`" if name == "nll_loss" else "`KLDivLoss`"
+        call = self._written(scene, node, op) if op == "Softmax" else None
+        hint = Hint(
+            "not_log_probabilities",
+            scene.node,
+            f"{loss} needs log-probabilities, but gets {'probabilities' if op == 'Softmax' else 'raw scores'}",
+            "It takes no logarithm itself. Log-probabilities are never positive, and these values are, so the loss goes negative and measures the wrong thing.",
+            "Apply `log_softmax` to the scores first"
+            + ", or use `CrossEntropyLoss`." * (name == "nll_loss"),
+            cause=excerpt(call, "this gives probabilities") if call else None,
+        )
+        if op == "Softmax":
+            hint.fix = "Use `log_softmax` in the place of `softmax`."
+            names = {"softmax": "log_softmax", "Softmax": "LogSoftmax"}
+            if call and called_name(call) in names and not name_of(call.func).startswith("self."):
+                hint.edits = edits.rename(call, names[called_name(call)])
+        elif name == "nll_loss":
+            hint.edits = edits.append(given, ".log_softmax(1)") if _is_batch(scene, given) else []
+        hint.fix = hint.fix.rstrip(".") + "."
+        self.report(hint)
+
+    def _check_dim(self, scene: Scene, input: Tensor) -> None:
+        node = _maker(input)
+        if node is not None and _op(node) == "Log" and node._edges[0]:
+            inner = node._edges[0][0]
+            node = inner if isinstance(inner, Node) and _op(inner) == "Softmax" else None
+        elif _op(node) != "LogSoftmax":
+            return
+        probabilities = np.exp(input._array.astype(np.float64))
+        if node is None or np.isnan(probabilities).any() or _sums_to_one(probabilities, 1):
+            return
+        dims = [d for d in range(probabilities.ndim) if _sums_to_one(probabilities, d)]
+        call = self._written(scene, node, _op(node))
+        is_direct = bool(dims) and node._edges[0] is not None and node._edges[0][2] == input.shape
+        along = f"dim {dims[0]}" if is_direct else "another dim"
+        across = "across the samples of the batch" if dims[:1] == [0] else f"along {along}"
+        hint = Hint(
+            "softmax_dim",
+            scene.node,
+            f"The softmax runs along {along}, but the loss reads the classes along dim 1",
+            f"It normalises {across}, so the probabilities of one sample's classes do not sum to 1.",
+            "Normalise over the classes, with `dim=1`."
+            if is_direct
+            else "Normalise over the dim that holds the classes.",
+            cause=excerpt(call, "the softmax") if call else None,
+        )
+        if call and is_direct and input._array.ndim == 2:
+            numbers = [each for each in call.args if isinstance(each, ast.Constant | ast.UnaryOp)]
+            dim = edits.argument(call, None, "dim") or next(iter(numbers), None)
+            hint.edits = edits.replace(dim, "1")
+        self.report(hint)
+
+
+def _is_batch(scene: Scene, given: ast.expr | None) -> bool:
+    value = scene.site.peek(given)
+    return not is_a(value, Tensor) or value._array.ndim > 1

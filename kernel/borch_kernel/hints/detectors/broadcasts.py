@@ -1,0 +1,127 @@
+"""A column against a vector, which pairs every prediction with every target."""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+import sys
+from types import FrameType
+
+from borch._core.graph import Node
+from borch._core.shapes import Shape, broadcast_shape
+from borch._core.tensor import Tensor
+from borch_kernel.cards import Table
+from borch_kernel.explain import edits
+from borch_kernel.explain.site import is_a, received
+from borch_kernel.explain.source import ancestors, called_name, name_of, text_of
+from borch_kernel.hints.hint import Detector, Hint
+from borch_kernel.hints.scene import Scene, operand
+
+_PAIRED_LOSSES = ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss")
+# The steps that lie between a difference and its mean in a loss that is written by hand.
+_LOSS_STEPS = ("Pow", "Abs", "Mul", "Div", "Neg", "Add", "Sub")
+# A dim that is added on the spot asks for all the pairs.
+_ADDS_A_DIM = re.compile(r"None|newaxis|unsqueeze|\.view\(|\.reshape\(|\.T\b|\.t\(|expand")
+
+
+def _is_crossed(first: Shape, second: Shape) -> bool:
+    """Whether two shapes hold the same elements in order, and yet broadcast to more."""
+    is_alike = [n for n in first if n != 1] == [n for n in second if n != 1]
+    return is_alike and math.prod(broadcast_shape(first, second)) > math.prod(first)
+
+
+def _operands_written(node: ast.AST | None) -> list[ast.expr]:
+    match node:
+        case ast.BinOp(left, _, right) | ast.Compare(left, _, [right]):
+            return [left, right]
+        case ast.Call(_, [left, right, *_]) | ast.Call(ast.Attribute(left), [right]):
+            return [left, right]
+    return []
+
+
+def _hint(scene: Scene, pair: tuple[Tensor, Tensor], what: str, effect: str) -> Hint:
+    written = _operands_written(scene.node)
+    names = [name_of(each) for each in written] or ["input", "target"]
+    shapes = [each._array.shape for each in pair]
+    result = broadcast_shape(*shapes)
+    rows = [
+        (name, *[""] * (len(result) - len(shape)), *map(str, shape))
+        for name, shape in zip([*names, "result"], [*shapes, result], strict=True)
+    ]
+    longer = int(len(shapes[1]) > len(shapes[0]))
+    is_column = shapes[longer] == (*shapes[1 - longer], 1)
+    suffix = ".squeeze(-1)" if is_column else f".reshape({names[1 - longer]}.shape)"
+    return Hint(
+        "broadcast",
+        scene.node,
+        f"`{names[0]}` {shapes[0]} against `{names[1]}` {shapes[1]} broadcasts to {result}",
+        f"Shapes line up from the right, so {what} compares every prediction with every target, not only with its own. {effect}",
+        f"Give both the same shape, with `{suffix}` on `{names[longer]}`.",
+        edits.append(written[longer], suffix) if written and is_column else [],
+        operands=[operand(name, each) for name, each in zip(names, pair, strict=True)],
+        figures=[Table("Shapes, aligned from the right", tuple(rows))],
+    )
+
+
+def _is_asked_for(scene: Scene) -> bool:
+    written = _operands_written(scene.node)
+    return not written or any(_ADDS_A_DIM.search(text_of(each)) for each in written)
+
+
+def _has_source(node: Node, op: str) -> bool:
+    sources = (edge[0] for edge in node._edges if edge)
+    return any(isinstance(each, Node) and each._label.startswith(op) for each in sources)
+
+
+class Broadcasts(Detector):
+    _LEARNS_THE_MEAN = "The model learns to predict the average target."
+
+    def new_cell(self) -> None:
+        self._crossed: dict[int, Hint] = {}  # by the number of the node
+
+    def after_loss(self, scene: Scene, name: str, input: Tensor, target: Tensor) -> None:
+        if name in _PAIRED_LOSSES and _is_crossed(input._array.shape, target._array.shape):
+            self.report(_hint(scene, (input, target), "the loss", self._LEARNS_THE_MEAN))
+
+    def comparison(self, scene: Scene, left: Tensor, right: Tensor) -> None:
+        if not _is_crossed(left._array.shape, right._array.shape) or _is_asked_for(scene):
+            return
+        for call in ancestors(scene.node):
+            if isinstance(call, ast.Call) and called_name(call) in ("sum", "mean"):
+                is_method = (
+                    isinstance(call.func, ast.Attribute) and name_of(call.func.value) != "torch"
+                )
+                if not call.keywords and len(call.args) == (not is_method):
+                    effect = "The count of matches is meaningless."
+                    self.report(_hint(scene, (left, right), "`==`", effect))
+                return
+
+    def node(self, frame: FrameType, node: Node) -> None:
+        label = node._label
+        if label == "SubBackward0" or (label == "MulBackward0" and _has_source(node, "LogB")):
+            self._note_pair(frame, node)
+        elif self._crossed and label in ("MeanBackward0", "SumBackward0"):
+            self._find_pair(node, 5, False)
+
+    def _note_pair(self, frame: FrameType, node: Node) -> None:
+        if sum(edge is not None for edge in node._edges) != 1:
+            return  # a prediction meets a target, which has no history
+        called = sys._getframe()
+        while called.f_back is not frame and called.f_back is not None:
+            called = called.f_back
+        pair = tuple(each for each in received(called)[0] if is_a(each, Tensor))
+        is_operator = called.f_code.co_name == "operator"
+        if is_operator and len(pair) == 2 and _is_crossed(*(each._array.shape for each in pair)):
+            scene = self.inquiry.scene(frame)
+            if scene is not None and not _is_asked_for(scene):
+                self._crossed[node._order] = _hint(scene, pair, "this loss", self._LEARNS_THE_MEAN)
+
+    def _find_pair(self, node: Node, steps_left: int, is_distance: bool) -> None:
+        if node._order in self._crossed and (is_distance or node._label == "MulBackward0"):
+            self.report(self._crossed[node._order])
+            return
+        is_distance |= node._label.startswith(("Pow", "Abs", "Mul"))
+        for source in (edge[0] for edge in node._edges if edge and steps_left):
+            if isinstance(source, Node) and source._label.startswith(_LOSS_STEPS):
+                self._find_pair(source, steps_left - 1, is_distance)

@@ -1,0 +1,84 @@
+"""What a detector is told, and what it reports."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from borch._core.graph import Node
+from borch._core.tensor import Tensor
+from borch_kernel.cards import Excerpt, Operand, Table
+from borch_kernel.explain.edits import Edits
+
+if TYPE_CHECKING:
+    from borch_kernel.hints.inquiry import Inquiry
+    from borch_kernel.hints.scene import Scene
+    from borch_kernel.hints.trails import Round
+    from borch_kernel.hints.watch import Place
+
+
+@dataclass
+class Hint:
+    """It waits for the end of the cell, so it must hold no tensor and no frame."""
+
+    id: str
+    at: ast.AST | None  # the place, which gets this hint only once
+    title: str
+    why: str
+    fix: str
+    edits: Edits = field(default_factory=list)  # only if the facts show that they work
+    cause: Excerpt | None = None  # another place, where the trouble began
+    operands: Sequence[Operand] = ()
+    figures: Sequence[Table] = ()
+    unless: Callable[[], bool] = lambda: False  # asked at the end: was it innocent after all?
+
+
+class Detector:
+    """Looks for one family of mistakes. It overrides the events that it needs.
+
+    A detector may keep state from cell to cell, but only weak references to the learner's objects.
+    """
+
+    def __init__(self, inquiry: Inquiry) -> None:
+        self.inquiry, self.watch, self.trails = inquiry, inquiry.watch, inquiry.trails
+        self.report = inquiry.report
+        self.new_cell()
+
+    def new_cell(self) -> None:
+        """Set up the state that lasts for one cell."""
+
+    def node(self, frame: FrameType, node: Node) -> None:
+        """An op is being recorded. Only its label and its edges are set yet."""
+
+    def before_backward(self, scene: Scene, round: Round) -> None: ...
+
+    def after_backward(self, scene: Scene, round: Round) -> None: ...
+
+    def loss_exploding(self, scene: Scene, place: Place) -> None: ...
+
+    def loss_not_finite(self, scene: Scene, place: Place, loss: Tensor) -> None: ...
+
+    def before_step(
+        self, scene: Scene, place: Place, optimizer: Any, has_closure: bool
+    ) -> None: ...
+
+    def later_step(self, optimizer: Any) -> None:
+        """An optimizer in `watch.suspects` steps, at a place that is no longer examined."""
+
+    def after_loss(self, scene: Scene, name: str, input: Tensor, target: Tensor) -> None: ...
+
+    def comparison(self, scene: Scene, left: Tensor, right: Tensor) -> None:
+        """A vector and a matrix are compared with `==`."""
+
+    def training_op(self, scene: Scene, inner: FrameType, calls: list[FrameType], op: str) -> None:
+        """Dropout or batch norm acts as in training. `calls` are the modules', innermost first."""
+
+    def mode_set(self, frame: FrameType, module: Any, training: bool) -> None: ...
+
+    def grad_of_non_leaf(self, scene: Scene, tensor: Tensor) -> None: ...
+
+    def nan_variables(self, names: list[str]) -> None:
+        """The cell has ended, and these names that it assigned hold NaN."""

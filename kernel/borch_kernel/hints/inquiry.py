@@ -1,0 +1,136 @@
+"""Passes what the watch has picked out to the detectors, and turns their hints into cards."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import logging
+from collections.abc import Sequence
+from types import CodeType, FrameType
+from typing import Any
+
+import executing
+
+from borch._core.graph import Edge, Node
+from borch._core.state import quiet
+from borch_kernel.cards import Card, publish
+from borch_kernel.explain import edits
+from borch_kernel.explain.site import is_learners
+from borch_kernel.explain.source import Notebook, cell_of, excerpt, line_of
+from borch_kernel.hints.detectors import DETECTORS
+from borch_kernel.hints.hint import Detector, Hint
+from borch_kernel.hints.scene import Scene
+from borch_kernel.hints.trails import Trails
+from borch_kernel.hints.watch import Place, Watch
+
+_log = logging.getLogger(__name__)
+_MAX_PER_CELL, _MAX_ORIGINS = 3, 5000
+
+Key = tuple[str, str, int]
+Origin = tuple[CodeType, int]
+
+
+class Inquiry:
+    def __init__(self, watch: Watch) -> None:
+        self.watch, self.trails = watch, Trails(watch)
+        self.pending: dict[Key, Hint] = {}
+        self._shown: set[Key] = set()
+        # Where the first nodes of each round were made, by their number and by their kind.
+        self._origins: dict[int, Origin] = {}
+        self._origins_of_kind: dict[str, set[tuple[int, int]]] = {}
+        self._newest_of_kind: dict[str, Origin] = {}
+        self._listeners: dict[str, list[Any]] = {}
+        self._detectors = [each(self) for each in DETECTORS]
+
+    @functools.cached_property
+    def notebook(self) -> Notebook:
+        return Notebook(self.watch.shell)
+
+    def tell(self, event: str, *details: Any) -> None:
+        """Call the detectors' method of that name. A fault in one leaves the others working."""
+        if event not in self._listeners:
+            default = getattr(Detector, event)
+            able = [each for each in self._detectors if getattr(type(each), event) is not default]
+            self._listeners[event] = [getattr(each, event) for each in able]
+        for listen in self._listeners[event]:
+            try:
+                quiet().run(listen, *details)
+            except Exception:
+                _log.debug("%s failed", listen.__qualname__, exc_info=True)
+
+    def scene(self, frame: FrameType) -> Scene | None:
+        """None for the code of an installed package, which the learner cannot correct."""
+        return Scene(frame, self.notebook) if is_learners(frame, self.notebook) else None
+
+    def tell_from(self, frame: FrameType, event: str, *details: Any) -> None:
+        if scene := self.scene(frame):
+            self.tell(event, scene, *details)
+
+    def before_backward(self, frame: FrameType, place: Place, roots: Sequence[Edge]) -> bool:
+        """Return whether `after_backward` should follow."""
+        scene = self.scene(frame)
+        if scene is None:
+            place.allowance = 0
+            return False
+        self.tell("before_backward", scene, self.trails.begin(place, roots))
+        return True
+
+    def after_backward(self, frame: FrameType) -> None:
+        self.tell_from(frame, "after_backward", self.trails.end())
+
+    def note_node(self, frame: FrameType, node: Node) -> None:
+        if len(self._origins) > _MAX_ORIGINS:
+            self._origins.clear()
+        origin = self._origins[node._order] = frame.f_code, frame.f_lasti
+        self._newest_of_kind[node._label] = origin
+        self._origins_of_kind.setdefault(node._label, set()).add((id(origin[0]), origin[1]))
+        self.tell("node", frame, node)
+
+    def source_of(self, node: Node) -> ast.expr | None:
+        """The learner's expression that made a node, or that makes all the nodes of its kind."""
+        origin = self._origins.get(node._order)
+        if origin is None and len(self._origins_of_kind.get(node._label, ())) == 1:
+            origin = self._newest_of_kind[node._label]
+        return self.source_at(*origin) if origin else None
+
+    def source_at(self, code: CodeType, offset: int) -> ast.expr | None:
+        source = executing.Source.for_filename(code.co_filename)
+        return self.notebook.cell(source).node_at(code, offset)
+
+    def report(self, hint: Hint) -> None:
+        """Keep a hint for the end of the cell. A later one for the same place replaces it."""
+        if hint.at is not None:
+            self.pending[hint.id, cell_of(hint.at).text, line_of(hint.at)] = hint
+
+    def _card(self, hint: Hint) -> Card:
+        fix_code, changes, note = edits.proposal(hint.edits, self.notebook)
+        here, cause = excerpt(hint.at), hint.cause
+        is_same_line = cause is not None and (here.where, here.line) == (cause.where, cause.line)
+        return Card(
+            "hint",
+            f"hint.{hint.id}",
+            hint.title,
+            hint.why,
+            hint.fix + note,
+            excerpts=tuple(filter(None, (None if is_same_line else here, cause))),
+            operands=tuple(hint.operands),
+            figures=tuple(hint.figures),
+            fix_code=fix_code,
+            fix_changes=changes,
+        )
+
+    def show(self) -> None:
+        due = [
+            key for key, hint in self.pending.items() if not (key in self._shown or hint.unless())
+        ]
+        for key in due[:_MAX_PER_CELL]:
+            self._shown.add(key)
+            publish(self._card(self.pending[key]))
+
+    def forget_cell(self) -> None:
+        self.pending.clear()
+        self._origins_of_kind.clear()
+        self.trails.new_cell()
+        vars(self).pop("notebook", None)
+        for each in self._detectors:
+            each.new_cell()

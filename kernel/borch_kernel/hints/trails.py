@@ -1,0 +1,157 @@
+"""What happened to each leaf between one `backward` and the next.
+
+It is read from the values, so it does not matter how the learner updates or clears them: with an
+optimizer, under `no_grad`, through `.data`, with `zero_()` or with None.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from borch._core.graph import Edge, Node
+from borch._core.tensor import Tensor
+from borch_kernel.hints.watch import Place, Watch
+
+_SAMPLES = 64
+_HEALTHY_ROUNDS = 3
+
+
+def fingerprint(tensor: Tensor) -> bytes:
+    """Some of the elements, spread over the whole tensor."""
+    array = tensor._array
+    if array.size <= _SAMPLES:
+        return array.tobytes()
+    return array.flat[:: array.size // _SAMPLES | 1].tobytes()
+
+
+def _state(leaf: Tensor) -> tuple[int, bytes]:
+    return leaf._memory.version if leaf._memory else 0, fingerprint(leaf)
+
+
+def has_gradient(leaf: Tensor) -> bool:
+    return leaf._grad is not None and bool(leaf._grad._array.any())
+
+
+def graph_of(starts: Iterable[Node | Tensor]) -> tuple[list[Node], list[Tensor]]:
+    """The nodes behind some results, oldest first, and the leaves."""
+    nodes: dict[int, Node] = {}
+    leaves: dict[int, Tensor] = {}
+    stack = list(starts)
+    while stack:
+        each = stack.pop()
+        if not isinstance(each, Node):
+            leaves[id(each)] = each
+        elif each._order not in nodes:
+            nodes[each._order] = each
+            stack += [edge[0] for edge in each._edges if edge]
+    return [nodes[order] for order in sorted(nodes, reverse=True)], list(leaves.values())
+
+
+class Trail:
+    """One leaf, as the examined passes have found it."""
+
+    def __init__(self, leaf: Tensor) -> None:
+        self.leaf = weakref.ref(leaf)
+        self.last_pass = 0
+        self._state = _state(leaf)
+        self._grad: weakref.ref[Tensor] | None = None
+        self.moves = 0  # how often it was seen to have changed
+        self.steps = 0  # how often an optimizer was seen to use its gradient
+        # Between the last two passes:
+        self.was_updated = self.was_cleared = False
+        # The pass that added to a gradient which an update had already used.
+        self.stale_since: int | None = None
+        self.reused_stale = False  # and another update has used that sum
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether it has changed since the last pass."""
+        leaf = self.leaf()
+        return leaf is not None and _state(leaf) != self._state
+
+    @property
+    def keeps_gradient(self) -> bool:
+        """Whether the gradient of the last pass is still there. Clipping it does not count."""
+        leaf, grad = self.leaf(), self._grad and self._grad()
+        return leaf is not None and leaf._grad is grad and has_gradient(leaf)
+
+    def arrive(self, leaf: Tensor, number: int) -> None:
+        state, is_known = _state(leaf), self._grad is not None
+        self.was_updated, self._state = state != self._state, state
+        self.was_cleared = is_known and not self.keeps_gradient
+        self.moves += self.was_updated
+        self.reused_stale = self.was_updated and not self.was_cleared and bool(self.stale_since)
+        if self.was_cleared or not is_known:
+            self.stale_since = None
+        elif self.was_updated and self.stale_since is None:
+            self.stale_since = number
+        self.last_pass = number
+
+    def leave(self) -> None:
+        leaf = self.leaf()
+        self._grad = (
+            weakref.ref(leaf._grad) if leaf is not None and leaf._grad is not None else None
+        )
+
+    def lose_track(self) -> None:
+        self._grad = self.stale_since = None
+
+
+@dataclass
+class Round:
+    """One examined pass."""
+
+    number: int
+    place: Place
+    trails: list[Trail]
+    root: weakref.ref[Node | Tensor]
+
+    def leaves(self) -> list[Tensor]:
+        return [leaf for each in self.trails if (leaf := each.leaf()) is not None]
+
+
+class Trails:
+    def __init__(self, watch: Watch) -> None:
+        self._watch = watch
+        self._trails: dict[int, Trail] = {}
+        self._round: Round | None = None
+        self.new_cell()
+
+    def new_cell(self) -> None:
+        self._trails = {key: each for key, each in self._trails.items() if each.leaf() is not None}
+        self._healthy: dict[Place, int] = {}
+        self.passes_before_cell = self._watch.passes
+
+    def of(self, leaf: Tensor) -> Trail | None:
+        trail = self._trails.get(id(leaf))
+        return trail if trail is not None and trail.leaf() is leaf else None
+
+    @property
+    def last_round(self) -> Round | None:
+        """The latest pass, if it was examined."""
+        return self._round if self._round and self._round.number == self._watch.passes else None
+
+    def begin(self, place: Place, roots: Sequence[Edge]) -> Round:
+        number = self._watch.passes
+        if self._round is None or self._round.number != number - 1:
+            for each in self._trails.values():  # a pass went unseen, and may have done anything
+                each.lose_track()
+        trails = []
+        for leaf in graph_of(root[0] for root in roots)[1]:
+            trail = self._trails[id(leaf)] = self.of(leaf) or Trail(leaf)
+            trail.arrive(leaf, number)
+            trails.append(trail)
+        if any(each.was_updated and each.was_cleared for each in trails):
+            self._healthy[place] = self._healthy.get(place, 0) + 1
+            if self._healthy[place] == _HEALTHY_ROUNDS:
+                place.allowance = 0
+        self._round = Round(number, place, trails, weakref.ref(roots[0][0]))
+        return self._round
+
+    def end(self) -> Round:
+        assert self._round is not None
+        for each in self._round.trails:
+            each.leave()
+        return self._round
