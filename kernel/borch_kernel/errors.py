@@ -46,7 +46,7 @@ def _forget_layer_calls() -> None:
 
 
 @contextlib.contextmanager
-def _learners_frames_only(error: BaseException) -> Iterator[None]:
+def learners_frames_only(error: BaseException) -> Iterator[None]:
     originals: dict[int, tuple[BaseException, TracebackType | None]] = {}
     link: BaseException | None = error
     while link is not None and id(link) not in originals:
@@ -75,7 +75,7 @@ class ErrorDisplay:
     def _show(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
         error = exc_tuple[1] if exc_tuple else sys.exception()
         if self.enabled and isinstance(error, Exception) and self._explain(error):
-            with _learners_frames_only(error):
+            with learners_frames_only(error):
                 self._report((type(error), error, error.__traceback__), tb_offset=0)
         else:
             self._report(exc_tuple, *args, **kwargs)

@@ -50,7 +50,7 @@ def test_an_error_shows_a_card_and_then_fails_the_cell(kernel):
     assert outcome.card["id"] == "matmul.inner"
 
 
-def test_the_traceback_has_the_learners_frames_only(kernel):
+def test_the_traceback_has_thelearners_frames_only(kernel):
     model = "class Net(torch.nn.Module):\n    def forward(self, x):\n        return x @ x"
     outcome = kernel.run(model, "Net()(torch.ones(2, 3))")
     assert "return x @ x" in outcome.traceback
