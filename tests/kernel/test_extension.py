@@ -68,7 +68,7 @@ def test_a_refusal_says_what_to_do(kernel):
     assert "only dense tensors" in outcome.card["why"]
     assert "Use an ordinary tensor" in outcome.card["fix"]
     assert "real PyTorch" in outcome.card["fix"]
-    assert kernel.run("import torch.distributed.rpc").card["kind"] == "unsupported"
+    assert kernel.run("import torch.sparse").card["kind"] == "unsupported"
 
 
 @pytest.mark.parametrize(

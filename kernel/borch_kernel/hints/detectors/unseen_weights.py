@@ -46,7 +46,7 @@ def _hidden_members(layer: Any, strays: set[int]) -> Iterator[tuple[str, Any, se
     for name, value in vars(layer).items():
         found: set[int] = set()
         for item in () if name in ("_parameters", "_modules", "_buffers") else _contents(value):
-            found |= weights_of(item).keys() if is_module(item) else {id(item)}
+            found |= weights_of(item).keys() if is_module(item) else {id(item)} - {id(None)}
         if found & strays:
             yield name, value, found & strays
 
@@ -121,7 +121,8 @@ class UnseenWeights(Detector):
         round, held = self.trails.last_round, held_by(optimizer)
         if round is None or place.calls > 1:
             return
-        strays = {id(each) for each in round.leaves()} - held.keys()
+        # A layer that was built in `forward` may be gone already, and counts as id(None).
+        strays = {id(each.leaf()) for each in round.trails} - held.keys()
         for _, other in scene.names() if strays else ():
             if is_optimizer(other):
                 strays -= held_by(other).keys()
