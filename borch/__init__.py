@@ -36,7 +36,13 @@ from borch.version import __version__
 e, pi, inf, nan, newaxis = _math.e, _math.pi, _math.inf, _math.nan, None
 
 __getattr__ = _absent.module_getattr(
-    __name__, vmap="func", autocast="amp", GradScaler="amp", compile="compiler"
+    __name__,
+    vmap="func",
+    autocast="amp",
+    GradScaler="amp",
+    compile="compiler",
+    OutOfMemoryError="cuda",
+    windows="signal",
 )
 _absent.mark_absent_members(Tensor, "torch.Tensor")
 globals().update(

@@ -27,7 +27,7 @@ _REASONS = (
     (("cuda", "cudnn", "xpu", "mps", "mtia"), _ON_ONE_CPU, "Guard the call with torch.cuda.is_available()."),
     (("distributed", "multiprocessing", "futures"), _ON_ONE_CPU, "Train in a single process."),
     (("jit", ".fx", "onnx", "export", "_dynamo"), _EAGERLY, "Call the model directly, and save its state_dict."),
-    (("profiler",), "borch has no profiler.", "Time the cell with %%time or %%prun."),
+    (("profiler", "benchmark", "flop_counter"), "borch has no profiler.", "Time the cell with %%time or %%prun."),
 )  # fmt: skip
 
 

@@ -6,6 +6,7 @@ import re
 from typing import Any, TypeAlias
 
 from borch._core.errors import mistake, type_name, unsupported
+from borch._core.naming import Compiled, name_class
 
 _TYPES = (
     "cpu, cuda, ipu, xpu, mkldnn, opengl, opencl, ideep, hip, ve, fpga, maia, xla, lazy, vulkan, "
@@ -23,7 +24,7 @@ def no_backend(name: str) -> AssertionError:
     return mistake(AssertionError, message, "device.absent", device=name)
 
 
-class Device:
+class Device(metaclass=Compiled):
     """Names where a tensor lives. Any device can be named, and only the CPU can be used."""
 
     __slots__ = ("index", "type")
@@ -110,7 +111,7 @@ def require_cpu(device: DeviceLike | None) -> None:
         raise mistake(RuntimeError, message, "device.absent", device=name)
 
 
-class _Constant:
+class _Constant(metaclass=Compiled):
     def __init__(self, name: str) -> None:
         self.name = name
         CONSTANTS[name] = self
@@ -140,7 +141,7 @@ def require_strided(layout: Layout | None) -> None:
 
 
 for _class, _name in ((Device, "device"), (Layout, "layout"), (MemoryFormat, "memory_format")):
-    _class.__module__, _class.__name__, _class.__qualname__ = "torch", _name, _name
+    name_class(_class, f"torch.{_name}")
 
 CPU = Device("cpu")
 CONSTANTS: dict[str, _Constant] = {}
@@ -148,6 +149,7 @@ strided = Layout("strided")
 for _name in ("sparse_coo", "sparse_csr", "sparse_csc", "sparse_bsr", "sparse_bsc", "jagged"):
     Layout(_name)
 contiguous_format = MemoryFormat("contiguous_format")
+CONSTANTS["legacy_contiguous_format"] = contiguous_format
 preserve_format = MemoryFormat("preserve_format")
 channels_last = MemoryFormat("channels_last")
 channels_last_3d = MemoryFormat("channels_last_3d")

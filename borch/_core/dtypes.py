@@ -9,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from borch._core.errors import mistake, type_name, unsupported
+from borch._core.naming import Compiled, name_class
 
 Array: TypeAlias = npt.NDArray[Any]
 Number: TypeAlias = bool | int | float | complex
@@ -16,7 +17,7 @@ Number: TypeAlias = bool | int | float | complex
 BOOLEAN, INTEGER, FLOATING, COMPLEX = range(4)
 
 
-class DType:
+class DType(metaclass=Compiled):
     """The type of a tensor's elements."""
 
     def __init__(self, name: str, category: int, itemsize: int, title: str, c_name: str) -> None:
@@ -50,7 +51,7 @@ class DType:
         return complex128 if self.to_real() is float64 else complex64
 
 
-DType.__module__, DType.__name__, DType.__qualname__ = "torch", "dtype", "dtype"
+name_class(DType, "torch.dtype")
 BY_NAME: dict[str, DType] = {}
 
 bool_ = DType("bool", BOOLEAN, 1, "Bool", "bool")

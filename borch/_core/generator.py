@@ -11,6 +11,7 @@ import numpy as np
 from borch._core.device import CPU, Device, DeviceLike
 from borch._core.dtypes import Array, uint8
 from borch._core.errors import mistake, type_name
+from borch._core.naming import Compiled, name_class
 from borch._core.signatures import register_kind
 from borch._core.tensor import Tensor, legacy_type_name, wrap
 
@@ -23,10 +24,9 @@ _WORDS = 624
 _STATE = struct.Struct(f"<QiiQ{_WORDS}Q8xd8xi12x")
 
 
-class Generator:
+class Generator(metaclass=Compiled):
     """A source of random numbers with its own seed."""
 
-    __module__ = "torch._C"
     device = CPU
 
     def __init__(self, device: DeviceLike = "cpu") -> None:
@@ -129,5 +129,6 @@ def _restore(state: Tensor) -> Generator:
 
 
 register_kind("Generator", "torch.Generator", Generator)
+name_class(Generator, "torch._C.Generator")
 default_generator = Generator()
 default_generator.seed()

@@ -10,6 +10,7 @@ import numpy as np
 
 from borch._core.errors import mistake, type_name, warn
 from borch._core.mutation import any_requires_grad, check_castable, check_writable, store
+from borch._core.naming import Compiled, name_class
 from borch._core.shapes import Shape
 from borch._core.state import mode
 from borch._core.strides import address, extent, restrided
@@ -18,7 +19,7 @@ from borch._core.tensor import Tensor, memory_of, rebind
 RESULT_TYPES: dict[str, type[NamedResult]] = {}
 
 
-class NamedResult(tuple[Any, ...]):
+class NamedResult(tuple[Any, ...], metaclass=Compiled):
     """The base of `torch.return_types.*`. Build one from a sequence of values."""
 
     __slots__ = ()
@@ -45,13 +46,14 @@ def result_type(name: str, *fields: str) -> type[NamedResult]:
         members: dict[str, Any] = {
             f: property(operator.itemgetter(i)) for i, f in enumerate(fields)
         }
-        members |= {"__slots__": (), "__module__": "torch.return_types", "__match_args__": fields}
+        members |= {"__slots__": (), "__match_args__": fields}
         members |= {
             "n_fields": len(fields),
             "n_sequence_fields": len(fields),
             "n_unnamed_fields": 0,
         }
         RESULT_TYPES[name] = type(name, (NamedResult,), members)
+        name_class(RESULT_TYPES[name], f"torch.return_types.{name}")
     return RESULT_TYPES[name]
 
 

@@ -8,15 +8,17 @@ from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 from borch._core.errors import mistake, type_name
+from borch._core.naming import Compiled, name_class
 
 Shape: TypeAlias = tuple[int, ...]
 Ints: TypeAlias = int | Sequence[int]
 
+_WITH_OVERLOADS = ("view", "rand", "randn")
 
-class Size(tuple[int, ...]):
+
+class Size(tuple[int, ...], metaclass=Compiled):
     """The shape of a tensor."""
 
-    __module__ = "torch"
     __slots__ = ()
 
     def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
@@ -57,6 +59,9 @@ class Size(tuple[int, ...]):
     def numel(self) -> int:
         """The number of elements in a tensor of this shape."""
         return math.prod(self)
+
+
+name_class(Size, "torch.Size")
 
 
 def size_of(shape: Shape) -> Size:
@@ -117,6 +122,11 @@ def unpack_ints(op: str, parameter: str, spread: tuple[Any, ...], keyword: Any =
         found = f"but found element of type {found} at pos 0" if listed else f"not {found}"
         problem = f"(position 1) must be tuple of ints, {found}"
     message = f"{op}(): argument '{parameter}' {problem}"
+    if not position and len(spread) > 1:  # PyTorch takes the first for the whole shape
+        message = f"{op}() takes 1 positional argument but {len(spread)} were given"
+        if op in _WITH_OVERLOADS:
+            got = ", ".join(map(type_name, spread))
+            message = f"{op}() received an invalid combination of arguments - got ({got}), but expected one of:\n * (tuple of ints {parameter})"
     details = {"parameter": parameter, "expected": "tuple of ints", "found": type_name(value)}
     raise mistake(TypeError, message, "argument.type", **details)
 

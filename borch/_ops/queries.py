@@ -92,11 +92,24 @@ def to_dense(
     return input.to(dtype)
 
 
+@op()
+def is_distributed(input: Tensor) -> bool:
+    """Whether the tensor is spread over several processes: never."""
+    return False
+
+
+@function()
+def is_inference(input: Tensor) -> bool:
+    """Whether the tensor was made in inference mode."""
+    return input.is_inference()
+
+
 special_method(lambda self, device=None: False, "is_pinned")
 for _name, _value in {
     "itemsize": property(lambda self: self._array.itemsize),
     "nbytes": property(lambda self: self._array.nbytes),
     "is_cpu": True,
+    "name": property(lambda self: None),
     **dict.fromkeys(("is_cuda", "is_mps", "is_xpu", "is_meta", "is_mkldnn", "is_quantized"), False),
     **dict.fromkeys(("is_sparse", "is_sparse_csr", "is_nested"), False),
     **dict.fromkeys(("is_ipu", "is_maia", "is_mtia", "is_vulkan", "is_xla"), False),

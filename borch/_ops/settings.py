@@ -92,6 +92,12 @@ def is_deterministic_algorithms_warn_only_enabled() -> bool:
 
 
 @function()
+def set_flush_denormal(mode: bool) -> bool:
+    """Ask for tiny floats to be read as zero, and return whether that works: only turning it off does."""
+    return not mode
+
+
+@function()
 def set_default_device(device: Any) -> None:
     """Choose where new tensors go. Any device but the CPU is an error."""
     require_cpu(device)

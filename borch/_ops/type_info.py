@@ -8,6 +8,7 @@ from typing import Any
 from borch._core import dtypes
 from borch._core.dtypes import DType, Number
 from borch._core.errors import mistake, type_name
+from borch._core.naming import Compiled, name_class
 from borch._core.public import FUNCTIONS, function
 from borch._core.tensor import Tensor
 from borch._ops.arithmetic import result_dtype
@@ -21,7 +22,7 @@ FLOAT_FORMATS = {
 }
 
 
-class _Limits:
+class _Limits(metaclass=Compiled):
     _shown: tuple[str, ...]
     bits: int
     dtype: str
@@ -47,7 +48,6 @@ class _Limits:
 class finfo(_Limits):
     """The range and precision of a floating-point dtype, by default of the default one."""
 
-    __module__ = "torch"
     _shown = ("resolution", "min", "max", "eps", "smallest_normal", "tiny")
 
     def __init__(self, type: Any = None) -> None:
@@ -66,7 +66,6 @@ class finfo(_Limits):
 class iinfo(_Limits):
     """The range of an integer dtype."""
 
-    __module__ = "torch"
     _shown = ("min", "max")
 
     def __init__(self, type: Any) -> None:
@@ -94,3 +93,7 @@ def result_type(tensor: Tensor | Number, other: Tensor | Number) -> DType:
 
 
 FUNCTIONS.update(finfo=finfo, iinfo=iinfo)
+
+
+name_class(finfo, "torch.finfo")
+name_class(iinfo, "torch.iinfo")

@@ -11,6 +11,8 @@ from borch._ops.legacy import tensor_types as _tensor_types
 class OutOfMemoryError(RuntimeError):
     """A GPU is full. Never raised here, but `except` clauses name it."""
 
+    __module__ = "torch"
+
 
 Stream = _absent.unbuilt_class("Stream", "cuda", "torch.cuda.Stream requires CUDA support")
 CUDAGraph = _absent.unbuilt_class("CUDAGraph", "cuda")

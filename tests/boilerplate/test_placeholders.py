@@ -23,13 +23,19 @@ from torch.optim.optimizer import Optimizer, required
 from torch.optim import adam
 import torch.optim.sgd as sgd
 from torch.cuda.amp import autocast, GradScaler
+from torch.cuda.amp.grad_scaler import GradScaler as Scaler
+from torch.cuda.amp.autocast_mode import autocast as cast
+import torch.autograd.profiler as profiler, torch.utils.benchmark as benchmark, torch.functional
+from torch.utils.flop_counter import FlopCounterMode
+assert (Scaler, cast, torch.functional.einsum) == (GradScaler, autocast, torch.einsum)
 from torch.utils.data._utils.collate import default_collate
 from torch.utils.tensorboard.writer import SummaryWriter
 torch._dynamo.config.suppress_errors = True
 assert adam.Adam is torch.optim.Adam and issubclass(sgd.SGD, Optimizer)
 assert repr(torch.optim.Adam) == "<class 'torch.optim.adam.Adam'>"
 assert repr(torch.optim.lr_scheduler.StepLR) == "<class 'torch.optim.lr_scheduler.StepLR'>"
-for refused in (init_process_group, Shard, wrap, mp.spawn, rpc.init_rpc, data_parallel, profile):
+for refused in (init_process_group, Shard, wrap, mp.spawn, rpc.init_rpc, data_parallel, profile,
+                profiler.profile, benchmark.Timer, FlopCounterMode):
     try:
         refused()
     except borch.BorchError:
@@ -39,7 +45,7 @@ for refused in (init_process_group, Shard, wrap, mp.spawn, rpc.init_rpc, data_pa
 
 def test_imports_work_and_calls_are_refused():
     done = subprocess.run([sys.executable, "-c", IMPORTS], capture_output=True, text=True)
-    assert done.stdout.split() == ["refused"] * 7, done.stderr
+    assert done.stdout.split() == ["refused"] * 10, done.stderr
 
 
 def test_a_stand_in_can_be_named_and_subclassed():

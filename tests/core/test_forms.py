@@ -62,3 +62,34 @@ test_subclasses = cases(
     torch.exp(Duck()), torch.cat([data(1), Duck()])
     """,
 )
+
+test_python_errors_name_our_classes_as_torch_does = errors(
+    "data(2).shape()",
+    "data(2).dtype()",
+    "1 + torch.Size([1])",
+    "torch.device('cpu').name",
+    "data(2, 2).max(0)()",
+    "torch.Generator()()",
+    "torch.finfo(torch.float32)()",
+)
+
+test_class_names = cases(
+    "[(c.__name__, str(c)) for c in (torch.Size, torch.dtype, torch.device, torch.Generator)]",
+    "c = type(data(2, 2).max(0)); c.__name__, str(c)",
+)
+
+test_a_float_among_sizes = errors(
+    *[f"{f}(4.0, 2)" for f in ("torch.ones", "torch.randn", "data(8).reshape", "data(8).view")],
+    "torch.zeros((2, 3), 4)",
+)
+
+test_what_the_compiler_would_trace = cases(
+    "x = data(2); [torch.cond(p, torch.sin, torch.cos, (x,)) for p in (True, False)]",
+    "torch.sym_max(3, 2.0), torch.sym_min(1, 2), torch.sym_int(2.7), torch.sym_not(True)",
+    "torch.sym_float(2), torch.sym_sqrt(4)",
+)
+
+test_queries = cases(
+    "x = data(2); x.name, x.is_distributed(), torch.is_inference(x), torch.set_flush_denormal(False)",
+    "torch.windows.hann(3), torch.OutOfMemoryError, torch.legacy_contiguous_format",
+)
