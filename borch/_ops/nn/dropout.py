@@ -9,7 +9,7 @@ import numpy as np
 from borch._core.errors import mistake
 from borch._core.public import Public, function
 from borch._core.tensor import Tensor, wrap
-from borch._ops.creation import blank_like
+from borch._ops.creation import blank_like, fresh
 
 # Where SELU levels off for very negative inputs. Alpha dropout puts dropped elements there.
 _SELU_FLOOR = -1.7580993408473766
@@ -25,7 +25,7 @@ def check_probability(p: float, kind: type[Exception] = RuntimeError) -> None:
 def _survivors(input: Tensor, p: float, by_channel: bool) -> Tensor:
     """1 for each element or channel that is kept, and 0 for the others."""
     if not by_channel:
-        return wrap(blank_like(input, None, None)).bernoulli_(1 - p)
+        return fresh(wrap(blank_like(input, None, None))).bernoulli_(1 - p)
     if input.ndim < 2:
         raise mistake(RuntimeError, "Feature dropout requires at least 2 dimensions in the input")
     return input.new_empty((*input.shape[:2], *[1] * (input.ndim - 2))).bernoulli_(1 - p)

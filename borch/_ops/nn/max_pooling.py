@@ -15,7 +15,7 @@ from borch._core.errors import unsupported
 from borch._core.primitive import Primitive, primitive
 from borch._core.public import Public, function
 from borch._core.shapes import Ints, Shape
-from borch._core.state import mode
+from borch._core.state import mode, transforms
 from borch._core.tensor import Tensor
 from borch._kernels.indices import as_index
 from borch._kernels.maxima import Taps, read_positions, window_maxima, write_positions
@@ -114,7 +114,7 @@ def pooled_order(input: Tensor, rank: int) -> Any:
 
 
 def _needs_positions(input: Tensor, asked: bool) -> bool:
-    return asked or (input.requires_grad and mode.recording)
+    return asked or bool(transforms) or (input.requires_grad and mode.recording)
 
 
 def _as_row(pool: Callable[..., Any], input: Tensor, *args: Any) -> tuple[Any, ...]:
