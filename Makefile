@@ -36,6 +36,7 @@ $(BIN)/python:
 # Installing builds the extension if Node is there, and copies it to where JupyterLab looks.
 .venv/lab-installed: $(PACKAGING) $(EXTENSION_SOURCES) | $(BIN)/python
 	$(BIN)/python -m pip install -e '.[lab]'
+	$(BIN)/python -m compileall -q borch kernel
 	touch $@
 
 .venv/test-installed: $(PACKAGING) tests/requirements.txt | $(BIN)/python
@@ -43,4 +44,5 @@ $(BIN)/python:
 		"$$(grep '^torch==' tests/requirements.txt)" \
 		|| echo "No CPU build of PyTorch was found there, so the default build is used."
 	$(BIN)/python -m pip install -e '.[lab,lite,bfloat16]' -r tests/requirements.txt
+	$(BIN)/python -m compileall -q borch kernel
 	touch $@

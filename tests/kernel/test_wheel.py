@@ -87,9 +87,10 @@ def test_the_installed_wheel(install, prefix, tmp_path, monkeypatch, start_kerne
         run(prefix / SCRIPTS / "borch", "lab")
 
     monkeypatch.setenv("JUPYTER_PATH", str(prefix / "share/jupyter"))
-    tutorial = min(prefix.glob("**/borch_kernel/notebooks/*.ipynb"))
-    notebook = NotebookClient(nbformat.read(tutorial, 4), timeout=300).execute()
-    assert "tensor([" in str([cell.get("outputs") for cell in notebook.cells])
+    (tutorial,) = prefix.glob("**/borch_kernel/notebooks/*-autograd.ipynb")
+    folder = {"metadata": {"path": tutorial.parent}}
+    notebook = NotebookClient(nbformat.read(tutorial, 4), timeout=300, resources=folder).execute()
+    assert "root = 3.1623" in nbformat.writes(notebook)
 
     kernel = start_kernel()
     assert kernel.run("import sys; print(sys.prefix)").text == f"{prefix}\n"
