@@ -234,7 +234,8 @@ def test_a_name_is_reported_exactly_when_the_kernel_fails_on_it(found):
     """
     reported = found("import torchvision", "\n".join(names))
     assert [each.split()[0] for each in reported] == run_python(source, shim=True).split()
-    assert {each.split()[1] for each in reported} == {"absent"}
+    # PyTorch hides the modules of its optimizers too.
+    assert all(" absent " in each or " torch.optim." in each for each in reported)
 
 
 def test_our_own_course_is_clean_even_offline():

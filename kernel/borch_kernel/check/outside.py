@@ -174,4 +174,4 @@ class Outside:
             return None
         message = f"{call.name} starts a process or a thread, which the browser cannot do."
         fix = "Do the work in the cell itself, in Python."
-        return self.site and Obstacle("shell", call.name, message, fix, OSError)
+        return Obstacle("shell", call.name, message, fix, OSError) if self.site else None

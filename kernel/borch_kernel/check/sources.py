@@ -43,7 +43,7 @@ class _KeepingLines(TransformerManager):
     """IPython joins a magic's continuation lines, which would move the lines below them."""
 
     def do_one_token_transform(self, lines: list[str]) -> tuple[bool, list[str]]:
-        is_changed, new = super().do_one_token_transform(lines)
+        is_changed, new = super().do_one_token_transform(lines)  # type: ignore[no-untyped-call]
         if lost := len(lines) - len(new):
             at = next((n for n, line in enumerate(new) if line != lines[n]), len(new) - 1) + 1
             new[at:at] = ["\n"] * lost
@@ -84,7 +84,7 @@ def parse_cell(text: str, lines_before: int = 0) -> ast.Module:
     lines_before += text[: len(text) - len(text.lstrip())].count("\n")
     try:
         with warnings.catch_warnings(action="ignore"):
-            text = _KeepingLines().transform_cell(text)
+            text = _KeepingLines().transform_cell(text)  # type: ignore[no-untyped-call]
     except SyntaxError as error:
         error.lineno = (error.lineno or 1) + lines_before
         raise

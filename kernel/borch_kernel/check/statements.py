@@ -27,10 +27,11 @@ from borch_kernel.check.values import (
 Branch = Callable[[], bool]
 
 
-def _caught_by(handler: ast.ExceptHandler) -> tuple[type[BaseException], ...]:
-    if handler.type is None:
+def _caught_by(clause: ast.expr | None) -> tuple[type[BaseException], ...]:
+    """The built-in exceptions that an `except` clause names."""
+    if clause is None:
         return (BaseException,)
-    names = [each.id for each in ast.walk(handler.type) if isinstance(each, ast.Name)]
+    names = [each.id for each in ast.walk(clause) if isinstance(each, ast.Name)]
     kinds = [getattr(builtins, name, None) for name in names]
     return tuple(k for k in kinds if isinstance(k, type) and issubclass(k, BaseException))
 
@@ -208,10 +209,12 @@ class Statements(Expressions):
     def _try(self, node: ast.Try | ast.TryStar) -> bool:
         fallbacks = [each for each in node.handlers if not _gives_up(each.body)]
         goes_on, raised = self._attempt(
-            node.body, [k for each in fallbacks for k in _caught_by(each)]
+            node.body, [k for each in fallbacks for k in _caught_by(each.type)]
         )
         if raised:
-            goes_on = self._handle(next(h for h in fallbacks if issubclass(raised, _caught_by(h))))
+            goes_on = self._handle(
+                next(h for h in fallbacks if issubclass(raised, _caught_by(h.type)))
+            )
         else:
             goes_on = goes_on and self.block(node.orelse)
             if not any(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body):
@@ -233,7 +236,7 @@ class Statements(Expressions):
                 case ast.Call(
                     ast.Name("suppress") | ast.Attribute(_, "suppress" | "raises"), kinds
                 ):
-                    catches += _caught_by(ast.ExceptHandler(ast.Tuple(kinds)))
+                    catches += _caught_by(ast.Tuple(kinds, ast.Load()))
             if item.optional_vars:
                 self._assign(item.optional_vars, None)
         goes_on, _ = self._attempt(node.body, catches)

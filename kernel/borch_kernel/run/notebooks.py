@@ -62,7 +62,7 @@ class _Client(NotebookClient):
 
     printed = 0
 
-    def output(self, outs: list[NotebookNode], msg: dict[str, Any], *args: Any) -> Any:  # type: ignore[override]
+    def output(self, outs: list[NotebookNode], msg: dict[str, Any], *args: Any) -> Any:
         if msg["msg_type"] != "stream":
             return super().output(outs, msg, *args)
         room = _MAX_PRINTED - self.printed
