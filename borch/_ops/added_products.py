@@ -12,7 +12,7 @@ from borch._core.elementwise import conj
 from borch._core.errors import mistake
 from borch._core.mutation import overwrite
 from borch._core.primitive import primitive
-from borch._core.public import op
+from borch._core.public import export_methods, op
 from borch._core.tensor import Tensor
 from borch._kernels.products import matrix_product
 from borch._kernels.sums import total
@@ -144,3 +144,6 @@ def addr(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: 
             problem = f"argument {name} must not be a floating point number."
             raise mistake(RuntimeError, f"For integral input tensors, {problem}")
     return _addr(*[converted(each, dtype) for each in (input, vec1, vec2)], beta, alpha)
+
+
+export_methods("addmv_")

@@ -12,9 +12,11 @@ from borch._core.errors import mistake
 from borch._core.primitive import primitive
 from borch._core.public import bind_operator, op
 from borch._core.shapes import broadcast_shape
+from borch._core.state import deferred
 from borch._core.strides import view_strides
 from borch._core.tensor import Tensor
 from borch._kernels.products import matrix_product
+from borch._ops.one_hot import compact_linear, compact_product
 from borch._ops.reshaping import expanded, expanded_shape, reshaped, reshaped_result, transposed
 
 
@@ -74,6 +76,12 @@ def _mm(input: Array, mat2: Array, is_transposed: bool) -> Array:
 @op(out="exact")
 def mm(input: Tensor, mat2: Tensor) -> Any:
     """Multiply two matrices."""
+    if (
+        deferred
+        and input.ndim == mat2.ndim == 2
+        and (rows := compact_product(input, mat2)) is not None
+    ):
+        return rows
     for name, operand in (("self", input), ("mat2", mat2)):
         if operand._array.ndim != 2:
             raise mistake(
@@ -291,6 +299,8 @@ def _batched(input: Tensor, other: Tensor) -> Any:
 
 
 def _matmul(input: Tensor, other: Tensor) -> Any:
+    if deferred and (rows := compact_product(input, other)) is not None:
+        return rows
     ranks = input._array.ndim, other._array.ndim
     if 0 in ranks:
         message = f"both arguments to matmul need to be at least 1D, but they are {ranks[0]}D and {ranks[1]}D"
@@ -325,6 +335,8 @@ def matmul(input: Tensor, other: Tensor) -> Any:
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
     """`input @ weight.T + bias`."""
+    if deferred and (rows := compact_linear(input, weight, bias)) is not None:
+        return rows
     ranks = input._array.ndim, weight._array.ndim
     if 0 in ranks:
         message = f"both arguments to linear need to be at least 1D, but they are {ranks[0]}D and {ranks[1]}D"

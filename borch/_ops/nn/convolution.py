@@ -124,7 +124,7 @@ def _declare(rank: int, axes: str) -> tuple[Public, Public]:
         f"Let each element of ([batch,] in, {axes}) add its filter from `weight`, "
         f"(in, out / groups, {axes}), to the result."
     )
-    publish = function(name=name, overloaded=True), function(name=transposed_name)
+    publish = function(name=name, overloaded="always"), function(name=transposed_name)
     return publish[0](conv), publish[1](conv_transpose)
 
 
