@@ -1,0 +1,114 @@
+"""Tiny datasets in the published file formats, written into the current folder."""
+
+import hashlib
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+
+
+def noise(*shape, seed=0):
+    return np.random.RandomState(seed).randint(0, 256, shape).astype(np.uint8)
+
+
+def write(path, data):
+    """Write a file, and return its MD5 digest."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(data)
+    return hashlib.md5(data).hexdigest()
+
+
+def idx(values):
+    return (
+        bytes([0, 0, 8, values.ndim]) + np.array(values.shape, ">u4").tobytes() + values.tobytes()
+    )
+
+
+def mnist_files():
+    return {
+        f"{split}-{kind}-ubyte": idx(values)
+        for split, count in (("train", 6), ("t10k", 3))
+        for kind, values in (
+            ("images-idx3", noise(count, 28, 28)),
+            ("labels-idx1", noise(count) % 10),
+        )
+    }
+
+
+def mnist(vision, name="MNIST", **options):
+    for file, data in mnist_files().items():
+        write(f"data/{name}/raw/{file}", data)
+    return getattr(vision.datasets, name)("data", **options)
+
+
+def fashion_mnist(vision, **options):
+    return mnist(vision, "FashionMNIST", **options)
+
+
+def cifar_files(dataset, protocol=2):
+    key = "labels" if dataset.__name__ == "CIFAR10" else "fine_labels"
+    contents = {
+        name: {"data": noise(2, 3072, seed=seed), key: [seed % 3, 2], "batch_label": name}
+        for seed, (name, _) in enumerate(dataset.train_list + dataset.test_list)
+    }
+    contents[dataset.meta["filename"]] = {dataset.meta["key"]: ["cat", "dog", "frog"]}
+    return {name: pickle.dumps(value, protocol) for name, value in contents.items()}
+
+
+def _with_digests(dataset, files):
+    """A subclass that expects these files, since torchvision checks their digests."""
+    digests = {name: write(f"data/{dataset.base_folder}/{name}", files[name]) for name in files}
+    lists = [name for name in ("train_list", "test_list") if hasattr(dataset, name)]
+    members = {key: [[name, digests[name]] for name, _ in getattr(dataset, key)] for key in lists}
+    if hasattr(dataset, "meta"):
+        members["meta"] = dataset.meta | {"md5": digests[dataset.meta["filename"]]}
+    return type(dataset.__name__, (dataset,), members)
+
+
+def cifar10(vision, **options):
+    dataset = vision.datasets.CIFAR10
+    return _with_digests(dataset, cifar_files(dataset))("data", **options)
+
+
+def cifar100(vision, **options):
+    dataset = vision.datasets.CIFAR100
+    return _with_digests(dataset, cifar_files(dataset, 5))("data", **options)
+
+
+def stl10(vision, **options):
+    files = {"class_names.txt": b"bird\ncar\n", "fold_indices.txt": b"0 1\n2 0\n"}
+    for seed, part in enumerate(("train", "test", "unlabeled")):
+        files[f"{part}_X.bin"] = noise(3, 3, 96, 96, seed=seed).tobytes()
+        files[f"{part}_y.bin"] = bytes([1, 2, 2])
+    return _with_digests(vision.datasets.STL10, files)("data", **options)
+
+
+def svhn(vision):
+    from scipy.io import savemat
+
+    savemat("digits.mat", {"X": noise(32, 32, 3, 2), "y": np.array([[10], [4]], np.uint8)})
+    listed = {"train": ["", "digits.mat", hashlib.md5(Path("digits.mat").read_bytes()).hexdigest()]}
+    return type("SVHN", (vision.datasets.SVHN,), {"split_list": listed})(".")
+
+
+def _photo(path, seed, mode="RGB"):
+    from PIL import Image
+
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(noise(6, 8, 3, seed=seed)).convert(mode).save(path, "PNG")
+
+
+def image_folder(vision, **options):
+    for seed, name in enumerate(("dog/b.png", "dog/a.PNG", "cat/old/c.png", "cat/d.png")):
+        _photo(f"pets/{name}", seed, ("RGB", "L", "RGBA", "P")[seed])
+    write("pets/dog/notes.txt", b"")
+    return vision.datasets.ImageFolder("pets", **options)
+
+
+def food101(vision):
+    index = {"sushi": ["sushi/1", "sushi/2"], "pizza": ["pizza/3"]}
+    write("food-101/meta/train.json", json.dumps(index).encode())
+    for seed, stem in enumerate(index["sushi"] + index["pizza"]):
+        _photo(f"food-101/images/{stem}.jpg", seed)
+    return vision.datasets.Food101(".")
