@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dis
+import inspect
 import os
 import random
 import sys
@@ -75,19 +77,25 @@ def _nudge(exercise: Exercise, answers: list[Any], namespace: Namespace) -> str:
 
 
 def _is_blank(value: Any) -> bool:
-    return value is ... or (isinstance(value, list | tuple) and any(v is ... for v in value))
+    """Whether it is `...`, or a function or class that has a `return ...`."""
+    if isinstance(value, type):
+        return any(_is_blank(each) for each in vars(value).values() if inspect.isfunction(each))
+    if not inspect.isfunction(value):
+        return value is ...
+    steps = list(dis.get_instructions(inspect.unwrap(value)))
+    return any(
+        step.argval is ... and "RETURN_" in f"{step.opname} {following.opname}"
+        for step, following in zip(steps, [*steps[1:], steps[-1]], strict=True)
+    )
 
 
 def _judged(exercise: Exercise, namespace: Namespace) -> Verdict:
     name, solution = exercise.name, exercise.solution
     if name not in namespace:
         return Verdict("blank", f"Define `{name}`, then run this cell again.")
-    blank = Verdict("blank", "Put your code in place of `...`, then run this cell again.")
     if _is_blank(namespace[name]):
-        return blank
+        return Verdict("blank", "Put your code in place of `...`, then run this cell again.")
     answers = [_attempt(each, namespace) for each in exercise.compare]
-    if any(map(_is_blank, answers)):
-        return blank
     if answers:
         try:
             expected = _results_of(solution, exercise, namespace)

@@ -1,60 +1,135 @@
+"""Runs each lesson as a learner gets it, answers its exercises, and runs it on real PyTorch."""
+
 import re
+from decimal import Decimal
 
 import nbformat
 import pytest
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
 from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell
 
+from borch.exercises import Exercises
 from borch_kernel import KERNEL_NAME
 from borch_kernel.cards import MIME_TYPE
-from borch_kernel.tutorials import tutorials
+from borch_kernel.tutorials import copy_tutorials, tutorials
+from support.course import LEARNED, check_learned
+
+every_lesson = pytest.mark.parametrize("path", tutorials(), ids=lambda path: path.stem)
+
+# No other lesson may show a card or a hint.
+CARDS = {
+    "01-tensors": ["error"],
+    "06-errors-and-hints": ["error"] * 4,
+}
+BEYOND_TORCH = {"11-physics"}
+NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]\d+)?)")
 
 
-def executed(name):
-    """Run a tutorial on the kernel that it names. Return its text, and the ids of its cards."""
-    (path,) = (each for each in tutorials() if each.stem == name)
-    notebook = NotebookClient(nbformat.read(path, 4), timeout=300).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
-    texts = [o.get("text") or o.get("data", {}).get("text/plain", "") + "\n" for o in outputs]
-    cards = [o.data[MIME_TYPE]["id"] for o in outputs if MIME_TYPE in o.get("data", {})]
-    return "".join(texts), cards
+def outputs_of(cells):
+    return [output for cell in cells for output in cell.get("outputs", ())]
 
 
-@pytest.mark.parametrize("path", tutorials(), ids=lambda path: path.stem)
-def test_a_tutorial_is_saved_clean_with_our_kernel_and_working_links(path):
+def cards_of(cells):
+    return [o.data[MIME_TYPE] for o in outputs_of(cells) if MIME_TYPE in o.get("data", {})]
+
+
+def text_of(cells):
+    """What the cells show, but for cards and warnings."""
+    text = ""
+    for output in outputs_of(cells):
+        if output.get("name") == "stdout":
+            text += output.text
+        elif output.output_type == "error":
+            text += f"{output.ename}: {output.evalue.splitlines()[0]}\n"
+        elif "data" in output and MIME_TYPE not in output.data:
+            text += output.data["text/plain"] + "\n"
+    return text
+
+
+def exercises_of(path):
+    return Exercises(path.parent / "exercises" / f"{path.stem}.toml").definitions
+
+
+def attempts(path):
+    """Each exercise's solution and known mistakes, as a cell and what its check must say."""
+    for name, exercise in exercises_of(path).items():
+        for code, words in [(exercise.solution, "Correct."), *exercise.mistakes]:
+            yield new_code_cell(f"{code}\nexercises.check({name!r})"), words
+
+
+def run_lesson(path, folder, **options):
+    """Run a copy of the lesson and then the attempts. Return the cells of each."""
+    copy_tutorials(folder)
+    notebook, tried = nbformat.read(folder / path.name, 4), list(attempts(path))
+    lesson = list(notebook.cells)
+    enter = f"get_ipython().reset(new_session=False)\n__import__('os').chdir({str(folder)!r})"
+    notebook.cells = [new_code_cell(enter), *lesson, *(cell for cell, _ in tried)]
+    client = NotebookClient(notebook, timeout=600, startup_timeout=300, **options)
+    try:
+        client.execute()
+    finally:
+        if client.kc is not None:
+            client.kc.stop_channels()
+
+    for cell in lesson:
+        has_failed = any(output.output_type == "error" for output in outputs_of([cell]))
+        assert has_failed == ("raises-exception" in cell.metadata.get("tags", ()))
+        if "exercises.check(" in cell.source:
+            assert text_of([cell]).startswith("Not answered yet.")
+    for cell, words in tried:
+        assert words in text_of([cell]), cell.source
+    check_learned(path.stem, text_of(lesson))
+    return lesson, [cell for cell, words in tried if words == "Correct."]
+
+
+def assert_same_but_for_rounding(ours, theirs):
+    """Words are equal. A decimal or a percentage may be 1% or one last digit apart."""
+    ours, theirs = NUMBER.split(ours), NUMBER.split(theirs)
+    assert ours[::2] == theirs[::2]
+    for own, other, after in zip(ours[1::2], theirs[1::2], ours[2::2], strict=True):
+        is_count = own.isdigit() and other.isdigit() and not after.startswith("%")
+        last_digit = 0 if is_count else 10.0 ** Decimal(other).as_tuple().exponent
+        assert float(own) == pytest.approx(float(other), rel=0.01, abs=1.01 * last_digit)
+
+
+@pytest.fixture(scope="module")
+def torch_kernel(jupyter_environment):
+    """One stock kernel for all the lessons, since importing PyTorch takes longer than most."""
+    manager = AsyncKernelManager(kernel_name="python3")
+    yield manager
+    if manager.has_kernel:
+        run_sync(manager.shutdown_kernel)(now=True)
+
+
+@every_lesson
+def test_a_lesson_learns_and_agrees_with_pytorch(path, tmp_path, torch_kernel):
+    lesson, solutions = run_lesson(path, tmp_path / "borch")
+    assert [card["kind"] for card in cards_of(lesson + solutions)] == CARDS.get(path.stem, [])
+    if path.stem not in BEYOND_TORCH:
+        on_torch, _ = run_lesson(path, tmp_path / "torch", km=torch_kernel)
+        assert not cards_of(on_torch)
+        for ours, theirs in zip(lesson, on_torch, strict=True):
+            assert_same_but_for_rounding(text_of([ours]), text_of([theirs]))
+
+
+@every_lesson
+def test_a_lesson_is_saved_clean_and_complete(path):
     notebook = nbformat.read(path, 4)
     nbformat.validate(notebook)
     assert notebook.metadata.kernelspec.name == KERNEL_NAME
-    for cell in notebook.cells:
-        assert not cell.get("outputs")
-        assert cell.get("execution_count") is None
-        for link in re.findall(r"\]\((.*?\.ipynb)\)", cell.source):
-            assert (path.parent / link).exists()
+    assert not outputs_of(notebook.cells)
+    assert all(cell.get("execution_count") is None for cell in notebook.cells)
+    assert "import torch\n" in notebook.cells[1].source
+
+    source = "\n".join(cell.source for cell in notebook.cells)
+    assert re.findall(r'exercises\.check\("(\w+)"\)', source) == list(exercises_of(path))
+    links = re.findall(r"\]\(([\w/-]+\.\w+)\)", source)
+    assert all((path.parent / link).exists() for link in links)
+    following = [each.name for each in tutorials() if each > path][:1]
+    assert [link for link in links if link.endswith(".ipynb")] == following
 
 
-def test_tensors():
-    text, cards = executed("01-tensors")
-    assert cards == ["broadcast"]
-    assert "tensor([0.4963, 0.7682, 0.0885])" in text
-    assert "tensor([15.,  4., 26.])" in text
-    assert "[-5.,  2.,  6., -3.]])" in text
-    assert "tensor([16.7500,  5.2500, 28.0000])" in text
-    assert "(tensor([100,   1,   2,   3,   4,   5]), tensor([0, 1, 2, 3, 4, 5]))" in text
-
-
-def test_autograd():
-    text, cards = executed("02-autograd")
-    assert cards == ["autograd.not_scalar"]
-    assert "tensor(16.)\n16.0\n" in text
-    assert "tensor([-2.,  0.,  2.])\ntensor(3.)\ntensor(6.)\ntensor(9.)" in text
-    assert "step 40: root = 3.1623\n(16.0, 12.0)" in text
-
-
-def test_training_loop():
-    text, cards = executed("03-training-loop")
-    assert cards == []
-    before, after = map(float, re.findall(r"training: ([\d.]+)%", text))
-    assert before < 70 < 95 < after
-    losses = [float(loss) for loss in re.findall(r"loss ([\d.]+)", text)]
-    assert losses[-1] < 0.1 < 0.5 < losses[0]
-    picture = re.findall(r"^[.#]{41}$", text, re.MULTILINE)
-    assert (picture[0], picture[8][8:33], picture[8][:2]) == ("." * 41, "#" * 25, "..")
+def test_every_lesson_has_something_to_learn():
+    assert list(LEARNED) == [path.stem for path in tutorials()]

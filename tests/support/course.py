@@ -1,0 +1,44 @@
+"""What each lesson of the course must show, wherever it runs."""
+
+import re
+
+# A string is printed as it stands. In (pattern, low, high), the number at # lies within the bounds.
+LEARNED = {
+    "01-tensors": ["tensor([0.4963, 0.7682, 0.0885])", "tensor([16.7500, 4.2500, 28.0000])"],
+    "02-shapes": ["accuracy: 86%", "(1, 3) False", "tensor([100, 3, 1, 4, 2, 5])"],
+    "03-autograd": ["tensor(3.) tensor(6.) tensor(9.)", "step 12: root = 3.1623", "(16.0, 12.0)"],
+    "04-regression": [
+        "by hand: width = 0.42 * length -0.36",
+        "with nn: width = 0.42 * length -0.36",
+        "raw loss: 0.044 standardised loss: 0.036",
+    ],
+    "05-classification": [("training accuracy: #", 99, 100), ("test accuracy: #", 90, 95)],
+    "06-errors-and-hints": ["from logits: 0.00", "probabilities: 0.31", "answer twice: False"],
+    "07-datasets": [
+        ("100 images: test loss #", 0.3, 0.6),
+        ("1,000 images: test loss #", 0, 0.15),
+        ("1,000 images: .*? accuracy #", 95, 100),
+    ],
+    "08-convolutions": [("MLP accuracy: #", 60, 80), ("CNN accuracy: #", 94, 100)],
+    "09-recurrent": ["counting pairs: 2.3", ("validation loss: #", 1.5, 1.85)],
+    "10-attention": [("validation loss: #", 1.5, 2.05)],
+    "11-physics": ["sag at the tip: 1.00", "within 0.01 everywhere: True"],
+    "12-saving": [
+        ("before loading: #", 0, 20),
+        ("after loading: #", 85, 100),
+        "exactly the same losses: True",
+    ],
+}
+
+
+def check_learned(lesson, outputs):
+    """Assert on the text of all the outputs of the lesson with this file stem."""
+    text = " ".join(outputs.split())
+    for expected in LEARNED[lesson]:
+        if isinstance(expected, str):
+            assert expected in text
+        else:
+            pattern, low, high = expected
+            found = re.search(pattern.replace("#", r"(\d+\.?\d*)"), text)
+            assert found, pattern
+            assert low <= float(found[1]) <= high, found[0]
