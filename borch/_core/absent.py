@@ -15,20 +15,9 @@ from collections.abc import Callable
 from typing import Any
 
 from borch._core.errors import BorchAttributeError, BorchError, BorchImportError, unsupported
+from borch._core.reasons import reason_for
 
 _IMPORT_FROM = opcode.opmap["IMPORT_FROM"]
-_ON_ONE_CPU = "borch runs in one process, on the CPU."
-_EAGERLY = "borch runs every op as it is called, and has no compiler."
-# The first entry with a word that occurs in the dotted name gives the reason and the advice.
-_REASONS = (
-    (("sparse", "nested"), "borch has only dense tensors.", "Use an ordinary tensor."),
-    (("complex32", "chalf", "float8", "float4", "uint16", "uint32", "uint64"), "borch has only the common dtypes.", "Use int64, float32 or complex64."),
-    (("quant", "qint", "quint", ".ao"), "borch has no quantised tensors.", "Keep the model in float32."),
-    (("cuda", "cudnn", "xpu", "mps", "mtia"), _ON_ONE_CPU, "Guard the call with torch.cuda.is_available()."),
-    (("distributed", "multiprocessing", "futures"), _ON_ONE_CPU, "Train in a single process."),
-    (("jit", ".fx", "onnx", "export", "_dynamo"), _EAGERLY, "Call the model directly, and save its state_dict."),
-    (("profiler", "benchmark", "flop_counter"), "borch has no profiler.", "Time the cell with %%time or %%prun."),
-)  # fmt: skip
 
 
 @functools.cache
@@ -62,12 +51,7 @@ def own_name(module: str) -> str | None:
 
 def refusal(name: str, kind: type[BorchError] = BorchError) -> BorchError:
     """The error for a dotted name that only PyTorch has."""
-    for words, why, instead in _REASONS:
-        if any(word in name.lower() for word in words):
-            return unsupported(name, why, instead, kind=kind)
-    return unsupported(
-        name, "PyTorch has it, and borch does not.", "Run this code on real PyTorch.", kind=kind
-    )
+    return unsupported(name, *reason_for(name), kind=kind)
 
 
 def module_getattr(module: str, **deferred: str) -> Callable[[str], Any]:
