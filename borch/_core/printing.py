@@ -142,12 +142,12 @@ def _annotations(tensor: Tensor) -> list[str]:
     return notes
 
 
-def tensor_repr(tensor: Tensor, prefix: str = "tensor") -> str:
+def tensor_repr(tensor: Tensor, prefix: str = "tensor", *more_notes: str) -> str:
     indent = len(prefix) + 1
     body = quiet().run(_body, tensor._array, indent) if tensor.numel() else "[]"
     text = f"{prefix}({body}"
     used = len(text) - text.rfind("\n") + 1
-    for note in _annotations(tensor):
+    for note in (*_annotations(tensor), *more_notes):
         if used + len(note) + 2 > options.linewidth:
             text, used = f"{text},\n{' ' * indent}{note}", indent + len(note)
         else:

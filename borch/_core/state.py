@@ -27,6 +27,8 @@ class _Mode(threading.local):
 
 mode = _Mode()
 transforms: list[Level] = []  # the open levels of vmap, jvp and their kin, innermost last
+# One entry per running call of a `torch.func` transform, whether or not it has opened a level.
+func_calls: list[None] = []
 # One entry per open inference_mode block in any thread: testing a list is cheaper than `mode`.
 inference_blocks: list[None] = []
 # By id, the tensors whose `_array` is built on first use (see _ops/one_hot.py). Until then the

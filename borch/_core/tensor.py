@@ -12,7 +12,7 @@ from borch._core.errors import mistake, type_name, warn
 from borch._core.graph import Edge, Hooks, Node, exposed
 from borch._core.hooks import RemovableHandle, add_hook
 from borch._core.shapes import Size, wrap_dim
-from borch._core.state import deferred, inference_blocks, mode, transforms
+from borch._core.state import deferred, func_calls, inference_blocks, mode, transforms
 from borch._core.strides import address, has_format, strides_of
 from borch._observers import on_grad_of_non_leaf
 
@@ -183,6 +183,8 @@ class Tensor:
 
     def requires_grad_(self, requires_grad: bool = True) -> Tensor:
         """Choose whether autograd records the ops that use this tensor, and return it."""
+        if func_calls:
+            raise mistake(RuntimeError, _FLAG_INSIDE_TRANSFORM, "func.requires_grad")
         if requires_grad is not True:
             self.requires_grad = requires_grad
         elif self.is_leaf:
@@ -282,6 +284,11 @@ class Tensor:
         )
 
 
+_FLAG_INSIDE_TRANSFORM = (
+    "You are attempting to call Tensor.requires_grad_() (or perhaps using "
+    "torch.autograd.functional.* APIs) inside of a function being transformed by a functorch "
+    "transform."
+)
 _GRAD_OF_NON_LEAF = (
     "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed. Its .grad "
     "attribute won't be populated during autograd.backward(). If you indeed want the .grad field "

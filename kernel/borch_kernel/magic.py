@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+import numpy as np
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, line_magic, magics_class
+
+import borch
+from borch._kernels import simd
 
 
 class Switchable(Protocol):
@@ -20,11 +25,21 @@ class Subcommand(NamedTuple):
     run: Callable[[list[str]], None]
 
 
+def _info(words: list[str]) -> None:
+    if words:
+        raise UsageError("%borch info takes no arguments")
+    where = "in the browser" if sys.platform == "emscripten" else f"at {sys.executable}"
+    print(f"torch: borch, following PyTorch {borch.__version__}")
+    print(f"Python: {sys.version.split()[0]} {where}")
+    print(f"numpy: {np.__version__}")
+    print(f"kernels: {simd.describe()}")
+
+
 @magics_class
 class BorchMagics(Magics):
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
-        self.subcommands: dict[str, Subcommand] = {}
+        self.subcommands = {"info": Subcommand("info", "show versions and kernels in use", _info)}
 
     @classmethod
     def of(cls, shell: InteractiveShell) -> BorchMagics | None:
