@@ -62,15 +62,18 @@ def has_nan(value: Any) -> bool:
     return value._array.size <= _SCANNED_ELEMENTS and bool(np.isnan(value._array).any())
 
 
-def _guarded(observe: Callable[..., None]) -> Callable[..., None]:
-    """Give an observer the frame that called the library, and keep its faults to itself."""
+def _guarded(observe: Callable[..., None], depth: int = 3) -> Callable[..., None]:
+    """Give an observer the frame that called the library, and keep its faults to itself.
+
+    The search starts `depth` frames up: past the library's call and, by default, one of ours.
+    """
 
     def guarded(*args: Any) -> None:
         if transforms:
             return
         try:
-            frame: Any = sys._getframe(2)
-            while frame.f_globals["__name__"].startswith("borch."):
+            frame: Any = sys._getframe(depth)
+            while frame.f_globals.get("__name__", "").startswith("borch."):
                 frame = frame.f_back
             observe(frame, *args)
         except Exception:
@@ -85,7 +88,6 @@ class Watch:
     def __init__(self, shell: InteractiveShell) -> None:
         self.shell = shell
         self.passes = 0  # of backward, in all cells
-        self.last_examined = 0
         # Nodes are numbered downwards: one with a lower number is newer than these moments.
         self.order_at_backward = self.order_at_start = next_order()
         self.stepped: set[int] = set()  # the ids of the optimizers that stepped in this cell
@@ -96,16 +98,22 @@ class Watch:
         self._forwards: dict[tuple[int, int], Place] = {}
         self._nodes_left = self._mode_changes = 0
         self._is_examining = False
+        # Even finding the place is too slow for each round of a loop that has been let go. So the
+        # optimizers and the loss of such a loop are known by their identity.
+        self._routine_optimizers: set[int] = set()
+        self._routine_loss: object = None
+        self._expected_loss: object = None
         self._noted_node, self._compared = _guarded(self._node), _guarded(self._comparison)
+        self._noted_step, self._noted_loss = _guarded(self._step), _guarded(self._loss)
         self._observers: list[tuple[_observers.Observers, Callable[..., None]]] = [
-            (_observers.before_backward, _guarded(self._before_backward)),
+            (_observers.before_backward, _guarded(self._before_backward, 2)),
             (_observers.after_backward, self._after_backward),
-            (_observers.before_step, _guarded(self._before_step)),
-            (_observers.after_functional, _guarded(self._after_functional)),
+            (_observers.before_step, self._before_step),
+            (_observers.after_functional, self._after_functional),
             (_observers.before_equality, self._before_equality),
-            (_observers.before_training_op, _guarded(self._before_training_op)),
+            (_observers.before_training_op, _guarded(self._before_training_op, 2)),
             (_observers.on_mode_set, self._on_mode_set),
-            (_observers.on_grad_of_non_leaf, _guarded(self._on_grad_of_non_leaf)),
+            (_observers.on_grad_of_non_leaf, _guarded(self._on_grad_of_non_leaf, 2)),
         ]
 
     @functools.cached_property
@@ -137,7 +145,8 @@ class Watch:
             if observer in observers:
                 observers.remove(observer)
         self._watch_nodes(False)
-        self._statements = ()
+        self._statements, self._routine_loss, self._expected_loss = (), None, None
+        self._routine_optimizers.clear()
         for table in (self._places, self._steps, self._forwards, self.stepped, self.suspects):
             table.clear()
         if "inquiry" in vars(self):
@@ -175,7 +184,10 @@ class Watch:
         place = self._visit(self._places, frame, _BACKWARD_PASSES)
         if place.calls <= place.allowance:
             self._watch_nodes(place.calls == 1)
+            self._routine_optimizers.clear()
             self._is_examining = self.inquiry.before_backward(frame, place, roots)
+        else:
+            self._expected_loss = self._routine_loss
         if type(loss) is not Tensor or loss._array.size != 1 or place.is_broken:
             return
         value = loss._array.item()
@@ -199,16 +211,30 @@ class Watch:
             self._is_examining = False
             _guarded(self.inquiry.after_backward)()
 
-    def _before_step(self, frame: FrameType, optimizer: Any, has_closure: bool) -> None:
+    def _before_step(self, optimizer: Any, has_closure: bool) -> None:
+        if id(optimizer) not in self._routine_optimizers:
+            self._noted_step(optimizer, has_closure)
+
+    def _step(self, frame: FrameType, optimizer: Any, has_closure: bool) -> None:
         self.stepped.add(id(optimizer))
         place = self._visit(self._steps, frame, _STEPS)
         if place.calls <= place.allowance:
             self.inquiry.tell_from(frame, "before_step", place, optimizer, has_closure)
         elif id(optimizer) in self.suspects:
             self.inquiry.tell("later_step", optimizer)
+        else:
+            self._routine_optimizers.add(id(optimizer))
 
-    def _after_functional(self, frame: FrameType, function: Any, args: Any, kwargs: Any) -> None:
-        if self._visit(self._places, frame, _LOSSES).calls <= _LOSSES:
+    def _after_functional(self, function: Any, args: Any, kwargs: Any) -> None:
+        if function is self._expected_loss and mode.recording:
+            self._expected_loss = None
+        elif not function.__name__.endswith("norm"):
+            self._noted_loss(function, args, kwargs)
+
+    def _loss(self, frame: FrameType, function: Any, args: Any, kwargs: Any) -> None:
+        if self._visit(self._places, frame, _LOSSES).calls > _LOSSES:
+            self._routine_loss = function
+        else:
             given = dict(zip(("input", "target"), args, strict=False)) | kwargs
             input, target = given.get("input"), given.get("target")
             if type(input) in PLAIN_TYPES and type(target) in PLAIN_TYPES:
@@ -242,6 +268,7 @@ class Watch:
     def _mode_set(self, frame: FrameType, module: Any, training: bool) -> None:
         self._mode_changes += 1
         if self._mode_changes <= 8:  # the first epochs: look again at how the model is used
+            self._routine_optimizers.clear()
             self._steps.clear()
             self._forwards.clear()
         self.inquiry.tell("mode_set", frame, module, training)
