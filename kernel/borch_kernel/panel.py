@@ -18,7 +18,7 @@ import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 
 from borch._core.dtypes import FROM_NUMPY, Array
-from borch._core.state import quiet
+from borch._core.state import deferred, quiet
 from borch._core.tensor import Tensor
 
 COMM_ID = "borch.panel"
@@ -51,9 +51,16 @@ def _is_tensor(value: object) -> bool:
     return issubclass(type(value), Tensor)
 
 
+def _is_model(value: object) -> bool:
+    return _is(value, "borch.nn.modules.module", "Module")
+
+
+def _outline(tensor: Tensor) -> Array:
+    """The array, or the recipe of one that is not built yet, which knows its shape and dtype."""
+    return deferred.get(id(tensor)) or _slot(tensor, "_array")
+
+
 def _measure(array: Array) -> Health:
-    if array.dtype.kind in "biu":
-        return Health()
     wide = array.astype(complex if array.dtype.kind == "c" else float)
     norm = float(np.linalg.norm(wide))
     if math.isfinite(norm):
@@ -66,7 +73,7 @@ def _tensors_of(model: object) -> Iterator[tuple[str, Tensor, bool]]:
     seen, waiting = set(), [("", model)]
     while waiting:
         prefix, module = waiting.pop()
-        if id(module) in seen or not _is(module, "borch.nn.modules.module", "Module"):
+        if id(module) in seen or not _is_model(module):
             continue
         seen.add(id(module))
         state = _slot(module, "__dict__")
@@ -79,9 +86,13 @@ def _tensors_of(model: object) -> Iterator[tuple[str, Tensor, bool]]:
         waiting += reversed(children)
 
 
+def _container_type(value: object) -> Any:
+    return next((each for each in (list, tuple, dict) if issubclass(type(value), each)), None)
+
+
 def _items_of(value: Any) -> list[tuple[str, Tensor]]:
     """The tensors among the first items of a list, tuple or dict, each with its subscript."""
-    kind = next((each for each in (list, tuple, dict) if issubclass(type(value), each)), None)
+    kind = _container_type(value)
     if kind is None:
         return []
     pairs = dict.items(value) if kind is dict else enumerate(kind.__iter__(value))
@@ -100,10 +111,12 @@ class _Survey:
         self._known: dict[int, Health] = {}
 
     def _health(self, tensor: Tensor) -> Health | None:
-        array = _slot(tensor, "_array")
+        array = _outline(tensor)
+        if array.dtype.kind in "biu":
+            return Health()
         if id(array) not in self._known:
-            cost = max(array.size if array.dtype.kind not in "biu" else 0, _COST_OF_A_CALL)
-            if cost > min(MAX_ELEMENTS, self._elements_left):
+            cost = max(array.size, _COST_OF_A_CALL)
+            if id(tensor) in deferred or cost > min(MAX_ELEMENTS, self._elements_left):
                 return None
             self._elements_left -= cost
             self._known[id(array)] = quiet().run(_measure, array)
@@ -130,7 +143,7 @@ class _Survey:
         return {"members": [self._tensor(*each) for each in shown], "omitted": total - len(shown)}
 
     def _tensor(self, name: str, tensor: Tensor) -> Row:
-        array = _slot(tensor, "_array")
+        array = _outline(tensor)
         is_lazy = _is(tensor, "borch.nn.parameter", "UninitializedTensorMixin")
         row = {
             "name": name,
@@ -139,7 +152,7 @@ class _Survey:
             "dtype": str(FROM_NUMPY[array.dtype]).removeprefix("torch."),
             "requires_grad": bool(_requires_grad(tensor)),
         }
-        if array.ndim == 0:
+        if array.ndim == 0 and id(tensor) not in deferred:
             value = array.item()
             row["value"] = str(value) if isinstance(value, int) else f"{value:.5g}"
         return row | self._findings([tensor])
@@ -147,7 +160,7 @@ class _Survey:
     def _model(self, name: str, model: object) -> Row:
         found = list(_tensors_of(model))
         parameters = [tensor for _, tensor, is_parameter in found if is_parameter]
-        sizes = [(_slot(each, "_array").size, _requires_grad(each)) for each in parameters]
+        sizes = [(_outline(each).size, _requires_grad(each)) for each in parameters]
         row = {
             "name": name,
             "kind": "model",
@@ -162,7 +175,7 @@ class _Survey:
 
     def _collection(self, name: str, value: Any) -> Row:
         members = _items_of(value)
-        kind = next(each for each in (list, tuple, dict) if issubclass(type(value), each))
+        kind = _container_type(value)
         length = kind.__len__(value)
         row = {"name": name, "kind": "collection", "summary": f"{kind.__name__} of {length:,}"}
         findings = self._findings([tensor for _, tensor in members])
@@ -174,7 +187,7 @@ class _Survey:
     def row(self, name: str, value: Any) -> Row:
         if _is_tensor(value):
             return self._tensor(name, value)
-        if _is(value, "borch.nn.modules.module", "Module"):
+        if _is_model(value):
             return self._model(name, value)
         return self._collection(name, value)
 
@@ -186,9 +199,7 @@ def snapshot(namespace: Mapping[Any, Any]) -> dict[str, Any]:
         for name, value in list(namespace.items())
         if type(name) is str
         and not name.startswith("_")
-        and (
-            _is_tensor(value) or _is(value, "borch.nn.modules.module", "Module") or _items_of(value)
-        )
+        and (_is_tensor(value) or _is_model(value) or _items_of(value))
     ]
     survey, rows = _Survey(), []
     for name, value in found[-MAX_VARIABLES:]:

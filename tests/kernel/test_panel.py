@@ -6,6 +6,7 @@ import pytest
 
 import borch
 from borch import nn
+from borch._core.state import deferred
 from borch_kernel import panel
 
 
@@ -77,6 +78,13 @@ def test_none_of_the_learners_code_runs():
 def test_half_built_objects_hide_nothing():
     found = rows(a=object.__new__(borch.Tensor), b=object.__new__(nn.Linear), c=borch.ones(1))
     assert [row["summary"] for row in found.values()] == ["cannot be read", "Linear", "(1,)"]
+
+
+def test_a_deferred_array_is_not_built():
+    hot = nn.functional.one_hot(borch.arange(5000), 5000).float()
+    row = rows(hot=hot)["hot"]
+    assert (row["summary"], row["dtype"]) == ("(5000, 5000)", "float32")
+    assert id(hot) in deferred
 
 
 def test_no_tensor_is_kept_alive():

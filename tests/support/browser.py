@@ -50,7 +50,9 @@ class Visitor:
     def __post_init__(self):
         self.context.set_default_timeout(PATIENCE_MS)
         self.context.on("request", self._note_request)
-        self.context.on("weberror", lambda event: self.errors.append(str(event.error)))
+        self.context.on(
+            "weberror", lambda event: self.errors.append(event.error.stack or str(event.error))
+        )
         self.context.on("console", self._note_message)
 
     def _note_request(self, request):

@@ -13,9 +13,14 @@ from borch_kernel import KERNEL_NAME
 from support.browser import PATIENCE_MS, built_extension
 from support.processes import ROOT
 
-_SETTINGS = {
-    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    "docmanager-extension/plugin": {"renameUntitledFileOnSave": False},
+_USER = "lab/user-settings/@jupyterlab/{}.jupyterlab-settings"
+_CONFIG = {
+    _USER.format("apputils-extension/notification"): {"fetchNews": "false"},
+    _USER.format("docmanager-extension/plugin"): {"renameUntitledFileOnSave": False},
+    # It throws if a cell is deleted within a frame of its last change, as `Lab.fill` may do.
+    "labconfig/page_config.json": {
+        "disabledExtensions": {"@jupyterlab/cell-toolbar-extension": True}
+    },
 }
 _NOTEBOOK = "jupyterapp.shell.currentWidget"
 _SAVED_RIGHT_PANEL = """jupyterapp.serviceManager.workspaces.fetch('default')
@@ -28,8 +33,8 @@ def serve(home):
     shutil.copytree(ROOT / "kernel/kernelspec", home / "kernels" / KERNEL_NAME)
     shutil.copytree(built_extension(), home / "extensions/borch-labextension")
     (home / "work").mkdir()
-    for plugin, settings in _SETTINGS.items():
-        file = home / f"config/lab/user-settings/@jupyterlab/{plugin}.jupyterlab-settings"
+    for name, settings in _CONFIG.items():
+        file = home / "config" / name
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(settings))
     token = secrets.token_hex(16)
