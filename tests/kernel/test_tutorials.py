@@ -20,8 +20,11 @@ every_lesson = pytest.mark.parametrize("path", tutorials(), ids=lambda path: pat
 
 # No other lesson may show a card or a hint.
 CARDS = {
-    "01-tensors": ["error"],
-    "06-errors-and-hints": ["error"] * 4,
+    "01-tensors": ["matmul.inner"],
+    "06-errors-and-hints": [
+        *("matmul.inner", "dtype.mismatch", "loss.target_range", "autograd.freed"),
+        *("hint.no_zero_grad", "hint.broadcast", "hint.softmax_twice", "hint.no_eval"),
+    ],
 }
 BEYOND_TORCH = {"11-physics"}
 NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]\d+)?)")
@@ -106,7 +109,7 @@ def torch_kernel(jupyter_environment):
 @every_lesson
 def test_a_lesson_learns_and_agrees_with_pytorch(path, tmp_path, torch_kernel):
     lesson, solutions = run_lesson(path, tmp_path / "borch")
-    assert [card["kind"] for card in cards_of(lesson + solutions)] == CARDS.get(path.stem, [])
+    assert [card["id"] for card in cards_of(lesson + solutions)] == CARDS.get(path.stem, [])
     if path.stem not in BEYOND_TORCH:
         on_torch, _ = run_lesson(path, tmp_path / "torch", km=torch_kernel)
         assert not cards_of(on_torch)
