@@ -281,3 +281,14 @@ def test_warnings_alone_do_not_fail_the_command(tmp_path, capsys):
     (tmp_path / "train.py").write_text("open('names.txt')")
     assert main(["check", str(tmp_path / "train.py")]) == 0
     assert capsys.readouterr().out.endswith("0 problems and 1 warning in 1 lesson\n")
+
+
+def test_functions_that_multiply_or_a_whole_library_do_not_stall_the_check(found):
+    nested = "x.cuda()"
+    for _ in range(9):
+        nested = "def f():\n" + textwrap.indent(nested, " ") + "\n" + "f();" * 9
+    assert found(nested) == ["10 device .cuda()"]
+    library = {"library.py": "def f(): return [" + "a," * 40_000 + "]"}
+    assert found("import library\n" + "library.f()\n" * 9, files=library) == [
+        "None unreadable size?"
+    ]

@@ -6,6 +6,7 @@ import abc
 import ast
 import contextlib
 import functools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -41,6 +42,7 @@ class Calls(Statements):
         super().__init__(path, site)
         self.outside = Outside(path.parent, site)
         self.search_path = [path.parent]
+        self.visits: Counter[ast.AST] = Counter()
         self._depth = 0
 
     @abc.abstractmethod
@@ -95,9 +97,9 @@ class Calls(Statements):
         keywords: dict[str, Value] | None = None,
     ) -> Value:
         """Read a function's body. Without `keywords`, nothing is known of its arguments."""
-        if function.visits >= _MAX_VISITS or self._depth >= _MAX_DEPTH:
+        if self.visits[function.node] >= _MAX_VISITS or self._depth >= _MAX_DEPTH:
             return None
-        function.visits += 1
+        self.visits[function.node] += 1
         spec = function.node.args
         names: dict[str, Value] = {
             each.arg: None for each in ast.walk(spec) if isinstance(each, ast.arg)

@@ -47,10 +47,15 @@ _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], Any]] = {
     ast.NotIn: lambda part, whole: part not in whole,
 }
 _MAX_TEXT = 1000
+_MAX_STEPS = 300_000
 # A test that cannot be settled and has one of these words guards code for another set-up.
 _OTHER_SET_UP = re.compile(
     r"(?i)version|colab|kaggle|platform|environ|getenv|ddp|distributed|world_size"
 )
+
+
+class TooMuchCode(Exception):
+    """A lesson may import a whole library that lies beside it."""
 
 
 def remembered(value: Value) -> Value:
@@ -66,6 +71,7 @@ class Expressions(abc.ABC):
         self.source = Source(path, None, "")
         self.scope: Scope = Module(names={"__name__": Constant("__main__")}, path=path)
         self.used: dict[Function | Class, bool] = {}  # whether only by code that may never run
+        self._steps_left = _MAX_STEPS
         self.used_members: set[str] = set()
         self.skipped_names: set[str] = set()  # those in branches that cannot run
         self.patched: set[str] = set()  # libraries' attributes that the lesson assigns
@@ -84,12 +90,18 @@ class Expressions(abc.ABC):
         doubt = is_about_gpu or bool(_OTHER_SET_UP.search(text))
         return self.recorder.within(doubt=doubt, gpu_check=is_about_gpu)
 
+    def spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise TooMuchCode
+
     def skip(self, *nodes: ast.AST) -> None:
         for each in (inner for node in nodes for inner in ast.walk(node)):
             if isinstance(each, ast.Name | ast.Attribute):
                 self.skipped_names.add(each.id if isinstance(each, ast.Name) else each.attr)
 
     def evaluate(self, node: ast.AST | None) -> Value:
+        self.spend(1)
         value = self._evaluate(node)
         if isinstance(value, Function | Class):
             self.used[value] = self.used.get(value, True) and self.recorder.in_doubt

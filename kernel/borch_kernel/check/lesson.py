@@ -9,7 +9,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from borch_kernel.check.findings import Finding
+from borch_kernel.check.expressions import TooMuchCode
+from borch_kernel.check.findings import Finding, Obstacle
 from borch_kernel.check.imports import Imports, unreadable
 from borch_kernel.check.sources import MAX_CHARACTERS, Place, Source, parse_cell
 from borch_kernel.check.values import Call, Class, Constant, Function, Module, text_of
@@ -39,9 +40,15 @@ class Lesson(Imports):
                 self.read_file(main.path, main)
             else:
                 self._read_cells(read_plain_notebook(main.path))
+            self._read_remaining_functions()
         except UnreadableFile as error:
             self.recorder.report(unreadable(error.cause), Place(self.source, None))
-        self._read_remaining_functions()
+        except TooMuchCode:
+            message = "The check stopped early: the lesson and its helpers have too much code."
+            obstacle = Obstacle(
+                "unreadable", "size", message, "Run it to be sure.", is_certain=False
+            )
+            self.recorder.report(obstacle, Place(Source(main.path, None, ""), None))
         return self.recorder.findings()
 
     def _read_cells(self, notebook: dict[str, Any]) -> None:
@@ -82,7 +89,8 @@ class Lesson(Imports):
 
     def _read_remaining_functions(self) -> None:
         """The likeliest first, because reading one function can show a use of another."""
-        while uses := {each: self._use_of(each) for each in self.functions if not each.visits}:
+        while unread := {each.node: each for each in self.functions if not self.visits[each.node]}:
+            uses = {each: self._use_of(each) for each in unread.values()}
             if (likeliest := min(uses.values())) is _Use.NONE:
                 return
             is_dead = likeliest is _Use.IN_DEAD_CODE

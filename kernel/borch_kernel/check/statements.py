@@ -158,6 +158,7 @@ class Statements(Expressions):
     def _any_of(self, *branches: Branch) -> bool:
         """Read branches of which one runs, and keep what is true after each."""
         before, outcomes = self.scope.names, []
+        self.spend(len(before) // 4)
         for branch in branches:
             self.scope.names = dict(before)
             if branch():

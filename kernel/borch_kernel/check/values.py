@@ -71,7 +71,6 @@ class Function:
     source: Source
     defaults: dict[str, Value]
     instance: Scope | None = None  # the latest one, for a method
-    visits: int = 0
 
 
 Value: TypeAlias = Named | Result | Constant | Scope | Function | None
