@@ -15,7 +15,8 @@ Array = NDArray[Any]
 
 @accelerated
 def relu(x: Array) -> Any:
-    return np.maximum(x, 0)
+    # Beside a number, `maximum` does not use SIMD. `clip` does, but takes longer to start.
+    return x.clip(0, np.inf) if x.size > 8192 and x.dtype.kind == "f" else np.maximum(x, 0)
 
 
 @accelerated

@@ -13,16 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from borch._kernels.patches import Sizes, Window, add_patches, blocks, patches_of
+from borch._kernels.patches import Sizes, Window, add_patches, block_columns, blocks, patches_of
 from borch._kernels.products import matrix_product
+from borch._kernels.shared_rows import sharing_pays, sweep_sharing_rows
 from borch._kernels.simd import accelerated
 
 Array = NDArray[Any]
-
-# A block's patches should stay in the processor's cache, but a product with few columns would
-# spend its time on reading the weights.
-_BLOCK_BYTES = 1 << 19
-_FEWEST_COLUMNS = 768
 
 
 def _blocks(
@@ -30,8 +26,7 @@ def _blocks(
 ) -> Iterator[tuple[Array, Window, Sizes, tuple[slice, ...]]]:
     """Each block's images, window and count, and its key into the features."""
     height = images.shape[1] * math.prod(window.kernel) + filters
-    columns = max(_BLOCK_BYTES // (height * images.itemsize), _FEWEST_COLUMNS)
-    for batch, band in blocks(len(images), count, columns):
+    for batch, band in blocks(len(images), count, block_columns(height, images.itemsize)):
         places = (band.stop - band.start, *count[1:])
         yield images[batch], window.from_row(band.start), places, (batch, slice(None), band)
 
@@ -60,6 +55,8 @@ def sweep(
     Either may be left out, and then its result is None. Asking for both copies the patches once.
     """
     filters = len(weight) if weight is not None else features.shape[1]  # type: ignore[union-attr]
+    if sharing_pays(images, filters, window, groups):
+        return sweep_sharing_rows(images, window, count, filters, weight, features, bias)
     channels = images.shape[1] // groups
     depth = channels * math.prod(window.kernel)
     convolved = matched = None

@@ -5,6 +5,7 @@ Each keeps PyTorch's order of operations, so that rounding errors grow alike ove
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,10 +16,21 @@ from borch._kernels.simd import accelerated
 
 Array: TypeAlias = npt.NDArray[Any]
 
+_CHUNK = 32768
+
 
 def _factor(array: Array, value: float) -> Any:
     """A Python number would be rounded to 16 bits beside a 16-bit array; PyTorch keeps 32."""
     return value if array.itemsize > 2 else np.float32(value)
+
+
+def _in_chunks(*arrays: Array) -> Sequence[Sequence[Array]]:
+    """Matching parts of the arrays, so small that they and their temporaries stay in the cache."""
+    size = arrays[0].size
+    if size < 2 * _CHUNK or not all(array.flags.c_contiguous for array in arrays):
+        return (arrays,)
+    flat = [array.reshape(-1) for array in arrays]
+    return [[each[start : start + _CHUNK] for each in flat] for start in range(0, size, _CHUNK)]
 
 
 @accelerated
@@ -28,7 +40,11 @@ def scale(target: Array, factor: float) -> None:
 
 @accelerated
 def add_scaled(target: Array, other: Array, factor: float) -> None:
-    target += other if factor == 1 else other * _factor(target, factor)
+    if factor == 1:
+        target += other
+        return
+    for part, addend in _in_chunks(target, other):
+        part += addend * _factor(target, factor)
 
 
 @accelerated
@@ -86,9 +102,10 @@ def adam_step(
     divisor: float,
     factor: float,
 ) -> None:
-    blend(mean, grad, 1 - beta1)
-    blend_square(square, grad, beta2)
-    add_quotient(weights, mean, root_plus(square, eps, divisor), factor)
+    for part, sample, means, squares in _in_chunks(weights, grad, mean, square):
+        blend(means, sample, 1 - beta1)
+        blend_square(squares, sample, beta2)
+        add_quotient(part, means, root_plus(squares, eps, divisor), factor)
 
 
 def root_mean_square(values: Array) -> float:

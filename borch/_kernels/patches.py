@@ -21,6 +21,11 @@ _Key = tuple[Any, ...]
 
 _ALL = slice(None)
 
+# A block's patches should stay in the processor's cache, but a product with few columns would
+# spend its time on reading the weights.
+_BLOCK_BYTES = 1 << 20
+_FEWEST_COLUMNS = 768
+
 
 class Window(NamedTuple):
     """A sliding window, with one number per spatial axis in each field."""
@@ -52,6 +57,11 @@ class Window(NamedTuple):
 def rounds_each_sum(array: NDArray[Any]) -> bool:
     """Whether the array is in half precision, where the order of additions shows in the result."""
     return array.itemsize == 2 and array.dtype.kind in "fV"
+
+
+def block_columns(height: int, itemsize: int) -> int:
+    """How many places a block should have, if each takes `height` elements."""
+    return max(_BLOCK_BYTES // (height * itemsize), _FEWEST_COLUMNS)
 
 
 def blocks(batch: int, count: Sizes, limit: int) -> Iterator[tuple[slice, slice]]:
@@ -99,6 +109,17 @@ def _blank_rows(images: NDArray[Any], window: Window, spans: Sizes, places: int)
     return np.zeros((images.shape[1], window.kernel[-1], len(images), *spans, places), images.dtype)
 
 
+def _copy_shifted_planes(rows: NDArray[Any], source: NDArray[Any], shift: int) -> None:
+    """`rows[..., x] = source[..., x + shift]`, or 0. Each plane is one long run, and not many."""
+    width, area = rows.shape[-1], math.prod(rows.shape[-2:])
+    if abs(shift) < width:
+        target, planes = (each.reshape(*each.shape[:-2], area) for each in (rows, source))
+        left, right = max(-shift, 0), max(shift, 0)
+        target[..., left : area - right] = planes[..., right : area - left]
+        for column in (*range(left), *range(width - right, width)):
+            rows[..., column] = 0
+
+
 def patches_of(images: NDArray[Any], window: Window, count: Sizes) -> NDArray[Any]:
     """The patches at the first `count` places, with zeros for the padding. They may overlap."""
     shape = (images.shape[1], *window.kernel, len(images), *count)
@@ -108,8 +129,13 @@ def patches_of(images: NDArray[Any], window: Window, count: Sizes) -> NDArray[An
     spans = tuple([(places - 1) * stride + reach for places, stride, reach in axes])
     rows, by_channel = _blank_rows(images, window, spans, count[-1]), images.swapaxes(0, 1)
     leading = tuple([(0, 1, span) for span in spans])
+    keeps_width = bool(spans) and window.stride[-1] == 1 and count[-1] == images.shape[-1]
     for in_rows, in_images in _moves(window, images.shape[2:], count[-1], leading):
-        rows[in_rows] = by_channel[in_images]
+        if keeps_width:
+            shift = in_rows[1] * window.dilation[-1] - window.padding[-1]
+            _copy_shifted_planes(rows[in_rows[:-1]], by_channel[in_images[:-1]], shift)
+        else:
+            rows[in_rows] = by_channel[in_images]
     channel, tap, image, *steps, column = rows.strides
     taps, places = map(mul, steps, window.dilation), map(mul, steps, window.stride)
     return np.ndarray(shape, rows.dtype, rows, 0, (channel, *taps, tap, image, *places, column))

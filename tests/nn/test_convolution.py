@@ -2,7 +2,7 @@ import pytest
 
 import borch
 from borch._core.errors import facts_of
-from borch._kernels import convolution
+from borch._kernels import patches
 from borch.nn import functional as F
 from support.oracle import cases, check, errors
 
@@ -15,6 +15,10 @@ GEOMETRIES = (
     "F.conv2d(leaf(2, 3, 8, 8), leaf(3, 1, 3, 3), stride=2, groups=3)",
     "F.conv2d(leaf(2, 3, 7, 7), leaf(8, 3, 1, 1), stride=2)",
     "F.conv3d(leaf(2, 2, 7, 6, 4), leaf(3, 2, 3, 3, 2), leaf(3), (3, 2, 1), 1, (2, 1, 1))",
+    "F.conv2d(leaf(2, 3, 9, 4), leaf(2, 3, 3, 5), leaf(2), 1, (5, 4), 2)",
+    "F.conv2d(leaf(2, 3, 21, 1), leaf(2, 3, 2, 3), None, 1, 1)",
+    "F.conv2d(leaf(2, 3, 5, 6), leaf(2, 3, 3, 3), None, (2, 1), 1)",
+    "F.conv3d(leaf(2, 2, 5, 4, 3).mT, leaf(3, 2, 3, 2, 3), leaf(3), (1, 2, 1), 1)",
     "F.conv_transpose1d(leaf(2, 4, 9), leaf(4, 3, 3), leaf(6), 3, 1, 2, 2)",
     "F.conv_transpose2d(leaf(3, 4, 5, 4), leaf(4, 2, 4, 4), leaf(2), 2, 1)",
     "F.conv_transpose2d(leaf(3, 2, 5, 6), leaf(2, 2, 3, 2), leaf(2), 1, 1, 1, dilation=2)",
@@ -98,8 +102,8 @@ test_mistakes = errors(
 @pytest.mark.parametrize("columns", [1, 9, 50])
 @pytest.mark.parametrize("source", GEOMETRIES)
 def test_work_in_small_blocks(monkeypatch, source, columns):
-    monkeypatch.setattr(convolution, "_BLOCK_BYTES", 0)
-    monkeypatch.setattr(convolution, "_FEWEST_COLUMNS", columns)
+    monkeypatch.setattr(patches, "_BLOCK_BYTES", 0)
+    monkeypatch.setattr(patches, "_FEWEST_COLUMNS", columns)
     check(source, order=1, slack=5)
 
 
