@@ -1,0 +1,165 @@
+"""Loads a package when a lesson first imports it, and explains the imports that cannot work."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import importlib
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import pyodide_js
+from pyodide.ffi import JsException, can_run_sync, run_sync
+
+from borch._core.errors import BorchError
+from borch_kernel.cards import Card
+from borch_kernel.lite.runtime.host import Host
+
+_LESSONS = "/drive/"
+_PACKAGE_NAMES = {
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv-python",
+    "PIL": "pillow",
+    "pylab": "matplotlib",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
+
+
+def _imported_names(source: str | bytes) -> Iterator[str]:
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):
+        return  # running it will report that
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import(names):
+                yield from (alias.name.partition(".")[0] for alias in names)
+            case ast.ImportFrom(str(module), level=0):
+                yield module.partition(".")[0]
+            case ast.Call(ast.Attribute(attr="run_line_magic"), [ast.Constant("matplotlib"), *_]):
+                yield "matplotlib"
+
+
+def _lesson_sources(spec: ModuleSpec) -> list[Path]:
+    """The code of a module or package, if it is among the lessons."""
+    if not (spec.origin or "").startswith(_LESSONS):
+        return []
+    path = Path(str(spec.origin))
+    return list(path.parent.rglob("*.py")) if spec.submodule_search_locations else [path]
+
+
+def _is_from_lesson(frame: FrameType | None) -> bool:
+    """Other packages try many optional imports, which must not each cost a download."""
+    while frame and str(frame.f_globals.get("__name__")).startswith(("importlib", "_frozen_")):
+        frame = frame.f_back
+    if frame is None:
+        return False
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package in ("__main__", "borch") or frame.f_code.co_filename.startswith(_LESSONS)
+
+
+class Imports:
+    """Reads ahead for a cell's imports. As the last import finder, it also sees those it missed."""
+
+    def __init__(self, host: Host) -> None:
+        self._offline = host.offline
+        self._packages: dict[str, str] = json.loads(host.packages_by_import)
+        self._missed: set[str] = set()
+        self._failed: set[str] = set()
+        sys.meta_path.append(self)
+
+    def _needed_by(self, python: str) -> Iterator[str]:
+        seen, waiting = set(), list(_imported_names(python))
+        while waiting:
+            name = waiting.pop()
+            if name in seen or name in sys.modules or name in sys.stdlib_module_names:
+                continue
+            seen.add(name)
+            if spec := PathFinder.find_spec(name):
+                with contextlib.suppress(OSError):
+                    for path in _lesson_sources(spec):
+                        waiting += _imported_names(path.read_bytes())
+            if name in self._packages and not (spec and spec.origin):
+                yield name
+
+    async def _load(self, names: Iterable[str]) -> None:
+        for name in names:
+            problems: list[str] = []
+            try:
+                await pyodide_js.loadPackage(self._packages[name], errorCallback=problems.append)
+            except JsException as error:
+                problems.append(str(error))
+            importlib.invalidate_caches()
+            if problems:
+                self._failed.add(name)
+
+    async def load_for(self, python: str) -> None:
+        self._missed.clear()
+        self._failed.clear()
+        importlib.invalidate_caches()  # the page may have added modules
+        await self._load(list(self._needed_by(python)))
+
+    async def load_missed(self) -> None:
+        """So that a failed cell works when it is run again."""
+        await self._load(self._missed)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        is_wanted = name in self._packages and name not in self._failed
+        if not (is_wanted and _is_from_lesson(sys._getframe(1))):
+            return None
+        if not can_run_sync():  # not every browser can wait here
+            self._missed.add(name)
+            return None
+        run_sync(self._load([name]))
+        return PathFinder.find_spec(name)
+
+    def card(self, error: Exception) -> Card | None:
+        name = error.name if isinstance(error, ModuleNotFoundError) else None
+        if not name or "." in name or isinstance(error, BorchError):
+            return None
+        package = self._packages.get(name) or _PACKAGE_NAMES.get(name, name)
+        if self._failed and (name in self._failed or name in self._packages):
+            return Card(
+                "error",
+                "package-download",
+                f"`{name}` could not be downloaded",
+                f"This site fetches `{package}` when it is first imported, and that failed.",
+                "Check the connection, and run the cell again. If the network blocks the "
+                f"download, the teacher can put it in the site: `borch lite build --with {package}`.",
+            )
+        if name in self._packages:
+            self._missed.add(name)
+            return Card(
+                "error",
+                "package-not-loaded",
+                f"`{name}` was not loaded yet",
+                "A package is fetched before the first cell that imports it, and this import "
+                "could not be seen in advance. It is being fetched now.",
+                "Run the cell again.",
+            )
+        if name in sys.stdlib_module_names:
+            why = "This part of Python's standard library cannot work in a browser."
+            fix = "Download the notebook, and run it in a Jupyter on your computer."
+        elif self._offline:
+            why = (
+                "This site was built to work offline, so it has only the packages that were put "
+                f"into it. There is no `{name}.py` beside the notebook either."
+            )
+            fix = (
+                "Check the spelling. If it is right, the teacher can add the package: "
+                f"`borch lite build --offline --with {package}`."
+            )
+        else:
+            why = f"Pyodide has no such package, and there is no `{name}.py` beside the notebook."
+            fix = (
+                f"Check the spelling. If it is right, try `%pip install {package}`, which works "
+                "for packages written in pure Python."
+            )
+        return Card("unsupported", "package-absent", f"`{name}` is not in this site", why, fix)

@@ -1,0 +1,53 @@
+"""Explains running out of memory, with some memory kept back to do it in."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import traceback
+from typing import Any
+
+from borch._core.errors import facts_of
+from borch_kernel.cards import Card
+from borch_kernel.lite.runtime.host import Host
+
+_RESERVE_BYTES = 16 * 2**20
+
+
+def _is_out_of_memory(error: BaseException | None) -> bool:
+    facts = facts_of(error) if error else None
+    return isinstance(error, MemoryError) or (facts is not None and facts.rule == "memory")
+
+
+class Memory:
+    def __init__(self, shell: Any, host: Host) -> None:
+        self._limit = host.memory_limit
+        self._reserve: bytes | None = None
+        show = shell.showtraceback
+
+        def show_with_room(*args: Any, **kwargs: Any) -> None:
+            self._reserve = None
+            show(*args, **kwargs)
+            if _is_out_of_memory(getattr(sys, "last_value", None)):
+                # Kept for %debug, the frames would hold on to all that filled the memory.
+                traceback.clear_frames(sys.last_traceback)
+
+        shell.showtraceback = show_with_room
+
+    def set_aside(self) -> None:
+        with contextlib.suppress(MemoryError):
+            self._reserve = self._reserve or bytes(_RESERVE_BYTES)
+
+    def card(self, error: Exception) -> Card | None:
+        if not _is_out_of_memory(error):
+            return None
+        return Card(
+            "error",
+            "out-of-memory",
+            "This tab has run out of memory",
+            f"In this browser the kernel has {self._limit / 2**30:g} GB for everything. "
+            "Your variables are still there.",
+            "Use a smaller batch, model or data set, and `del` what you no longer need. To record "
+            "a loss, keep `loss.item()`: the tensor itself holds on to its whole graph. Restarting "
+            "the kernel frees everything.",
+        )

@@ -1,0 +1,31 @@
+/** What the build, the page and the worker tell each other, beside the stock kernel's messages. */
+
+/** One of the teacher's files, or without `version`, folders. */
+export interface PublishedFile {
+  path: string;
+  size?: number;
+  version?: string;
+}
+
+/** `site.json`, which borch_kernel/lite/build.py writes. Its URLs are relative to it. */
+export interface Site {
+  offline: boolean;
+  interpreter: string;
+  stdlib: string;
+  archive: string;
+  lock: { packages: Record<string, { imports: string[] }> };
+  files: PublishedFile[];
+}
+
+/** What is now at a path in the student's files. */
+export type FileChange =
+  | { path: string; kind: 'file'; bytes: Uint8Array }
+  | { path: string; kind: 'directory' | 'absent' };
+
+export type ToWorker =
+  | { borch: 'attach' }
+  | { borch: 'cell'; folder: string; changes: FileChange[]; stopUrls: string[] }
+  | { borch: 'stop'; url: string };
+
+export type FromWorker =
+  { borch: 'progress'; step: string; fraction: number } | { borch: 'files'; changes: FileChange[] };

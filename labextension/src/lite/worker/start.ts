@@ -1,0 +1,123 @@
+/** Starts Python as soon as the worker exists. The stock worker, beside us, then takes it over. */
+
+import { DRIVE, Drive } from './drive.js';
+import { fetchArchive, fetchOk, unpack } from './library.js';
+import { limitMemory, refuseOutsideRequests } from './limits.js';
+import { joinPrintedText } from './output.js';
+import type { FromWorker, Site, ToWorker } from './protocol.js';
+import type { Pyodide, PyodideModule } from './pyodide.js';
+import { StopWatcher } from './stop.js';
+
+const SAVE_EVERY_MS = 2000;
+
+let progress: FromWorker = { borch: 'progress', step: 'Downloading Python', fraction: 0 };
+
+function report(step: string, fraction: number): void {
+  progress = { borch: 'progress', step, fraction };
+  postMessage(progress);
+}
+
+async function loadPython(site: Site, runtime: URL): Promise<Pyodide> {
+  const at = (path: string) => new URL(path, runtime);
+  const downloading = fetchArchive(at(site.archive), (fraction) =>
+    report(fraction < 1 ? 'Downloading Python' : 'Starting Python', fraction / 2),
+  );
+  let sitePackages = '';
+  const loading = import(at(`${site.interpreter}pyodide.mjs`).href).then((module: PyodideModule) =>
+    module.loadPyodide({
+      indexURL: at(site.interpreter).href,
+      stdLibURL: at(site.stdlib).href,
+      packageBaseUrl: at('packages/').href,
+      lockFileContents: site.lock,
+      fsInit: (_: unknown, paths: { sitePackages: string }) => (sitePackages = paths.sitePackages),
+    }),
+  );
+  const [pyodide, archive] = await Promise.all([loading, downloading]);
+  unpack(pyodide.FS, archive, at(site.archive), sitePackages);
+  return pyodide;
+}
+
+function packagesByImport({ lock }: Site): Record<string, string> {
+  const entries = Object.entries(lock.packages);
+  return Object.fromEntries(
+    entries.flatMap(([name, { imports }]) => imports.map((module) => [module, name])),
+  );
+}
+
+async function startKernel(root: URL, flushText: () => void): Promise<Pyodide> {
+  const runtime = new URL('borch/', root);
+  const manifest = await fetchOk(new URL('site.json', runtime), { cache: 'no-cache' });
+  const site = (await manifest.json()) as Site;
+  const memoryLimit = limitMemory();
+  if (site.offline) {
+    refuseOutsideRequests();
+  }
+  const pyodide = await loadPython(site, runtime);
+  const drive = new Drive(pyodide.FS, site.files, root);
+
+  let lastSave = 0;
+  const saveFiles = (evenIfOpen: boolean) => {
+    const changes = drive.takeChanges({ evenIfOpen });
+    if (changes.length > 0) {
+      postMessage({ borch: 'files', changes } satisfies FromWorker);
+    }
+    lastSave = performance.now();
+  };
+  // Files are saved during a cell too, so that a long training run's checkpoints outlive its tab.
+  const stops = new StopWatcher(pyodide, () => {
+    flushText();
+    if (performance.now() - lastSave > SAVE_EVERY_MS) {
+      saveFiles(false);
+    }
+  });
+  // borch_kernel/lite/runtime/host.py describes this to Python.
+  const host = {
+    offline: site.offline,
+    memory_limit: memoryLimit,
+    packages_by_import: JSON.stringify(packagesByImport(site)),
+    take_stop: () => stops.take(),
+    defer_stop: () => stops.defer(),
+    end_cell: () => {
+      stops.watch([]);
+      saveFiles(true);
+    },
+  };
+
+  report('Loading IPython', 0.6);
+  pyodide.pyimport('pyodide_kernel');
+  report('Loading torch', 0.8);
+  const python = pyodide.pyimport('borch_kernel.lite.runtime') as {
+    start(host: object): () => void;
+  };
+  const cancelWaitingCell = python.start(host);
+
+  let isFirstCell = true;
+  addEventListener('message', ({ data }: MessageEvent<ToWorker>) => {
+    if (data.borch === 'cell') {
+      drive.apply(data.changes);
+      if (isFirstCell) {
+        pyodide.FS.mkdirTree(`${DRIVE}/${data.folder}`);
+        pyodide.FS.chdir(`${DRIVE}/${data.folder}`);
+        isFirstCell = false;
+      }
+      lastSave = performance.now();
+      stops.watch(data.stopUrls);
+    } else if (data.borch === 'stop' && stops.takeAnnounced(data.url)) {
+      cancelWaitingCell();
+    }
+  });
+  return pyodide;
+}
+
+/** Returns what the stock worker is to call in place of Pyodide's `loadPyodide`. */
+export function start(root: URL): () => Promise<Pyodide> {
+  // The page may have started this worker before anything listened to it.
+  addEventListener('message', ({ data }: MessageEvent<ToWorker>) => {
+    if (data.borch === 'attach') {
+      postMessage(progress);
+    }
+  });
+  const started = startKernel(root, joinPrintedText());
+  started.catch(() => undefined); // reported when the stock worker asks
+  return () => started;
+}
