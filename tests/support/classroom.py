@@ -17,6 +17,14 @@ from support.processes import ROOT
 
 CACHE = ROOT / ".cache"
 CARD = "application/vnd.borch.explanation+json"
+# Beside the trial lesson. The stock drive would change or lose each of the first four.
+DATA = {
+    "table.csv": b"\xef\xbb\xbfx;y\r\n1;2\r\n",
+    "latin.txt": b"caf\xe9",
+    "rows.jsonl": b'{"a": NaN}\n{"a": 9007199254740993}\n',
+    "more/50% #1 \u00e9.bin": bytes(range(256)),
+    "helper.py": b"ANSWER = 42\n",
+}
 
 _PANEL = "jupyterapp.shell.currentWidget"
 _START = f"""code => {{
@@ -50,7 +58,13 @@ def build(lessons, site, *options, **environment):
 
 def write_lesson(path, *sources, kernel="python3"):
     cells = [
-        {"cell_type": "code", "source": each, "metadata": {}, "outputs": [], "execution_count": None}
+        {
+            "cell_type": "code",
+            "source": each,
+            "metadata": {},
+            "outputs": [],
+            "execution_count": None,
+        }
         for each in sources
     ]
     metadata = {"kernelspec": {"name": kernel, "display_name": kernel, "language": "python"}}
@@ -84,7 +98,9 @@ class Result:
     def text(self):
         """What the cell printed and returned. It must not have failed."""
         assert self.reply["status"] == "ok", "\n".join(self.reply["traceback"])
-        parts = (each.get("text") or each.get("data", {}).get("text/plain") for each in self.outputs)
+        parts = (
+            each.get("text") or each.get("data", {}).get("text/plain") for each in self.outputs
+        )
         return "".join(filter(None, parts)).strip()
 
     @property
@@ -143,4 +159,6 @@ class Tab:
 
     def edit(self, source):
         """Replace the first cell's source."""
-        self.page.evaluate(f"text => {_PANEL}.model.cells.get(0).sharedModel.setSource(text)", source)
+        self.page.evaluate(
+            f"text => {_PANEL}.model.cells.get(0).sharedModel.setSource(text)", source
+        )

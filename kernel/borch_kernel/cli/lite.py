@@ -74,16 +74,19 @@ def _require_jupyterlite() -> None:
 
 def _build(arguments: argparse.Namespace) -> None:
     _require_jupyterlite()
+    from borch_kernel.check import Site, as_text, check
     from borch_kernel.lite.build import build_site
 
     lessons, site = arguments.lessons or tutorials()[0].parent, arguments.output
-    build_site(
+    imports = build_site(
         lessons,
         site,
         offline=arguments.offline,
         pyodide=arguments.pyodide,
         packages=arguments.packages,
     )
+    if findings := check([lessons], Site(imports=imports, offline=arguments.offline)):
+        print(f"\nStudents may meet these problems:\n{as_text(findings)}\n")
     print(f"The site is in {site}. To try it, run: borch lite serve {site}")
 
 

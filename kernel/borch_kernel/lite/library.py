@@ -29,7 +29,8 @@ _NEVER_IMPORTED = re.compile(
 )
 _SELDOM_IMPORTED = re.compile(
     r"pygments/lexers/(?!(__init__|_mapping|python|special)\.py)"
-    r"|numpy/(f2py|polynomial|testing|typing)/|IPython/(sphinxext|testing/plugin)/"
+    r"|numpy/(f2py|polynomial|testing|typing)/|IPython/(sphinxext|terminal|testing/plugin)/"
+    r"|prompt_toolkit/|wcwidth/|borch_kernel/(check/|cli/|run/|lite/(?!runtime/|__init__))"
     r"|[^/]+\.dist-info/(licenses/|RECORD)"
 )
 
@@ -106,8 +107,7 @@ def write_library(folder: Path, pyodide: Path, wheels: Iterable[Path]) -> Librar
         if code := bytecode.get(_IN_PACKAGES + name):
             path = PurePosixPath(name)
             now[str(path.parent / "__pycache__" / f"{path.stem}.cpython-{_TAG}.pyc")] = code
-        # Only tracebacks read a compiled module's source, and borch is in nearly all of them.
-        can_wait = (code and name not in own) or _SELDOM_IMPORTED.match(name)
+        can_wait = code or _SELDOM_IMPORTED.match(name)  # only tracebacks read a compiled source
         (later if can_wait else now)[name] = content
 
     folder.mkdir(parents=True)

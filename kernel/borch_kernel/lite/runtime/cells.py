@@ -71,11 +71,13 @@ class CellRunner:
     async def run(self, code: str) -> dict[str, Any]:
         shell = self._shell
         shell._last_traceback = None
-        self.interrupts.cell = asyncio.current_task()
+        self.interrupts.watch(asyncio.current_task())
         self._memory.set_aside()
         _check_input()
         try:
             await self._execute(code)
+            if self.interrupts.has_cancelled and shell._last_traceback:
+                raise KeyboardInterrupt  # as the desktop reports it
             if shell._last_traceback:
                 await self._imports.load_missed()
         except (KeyboardInterrupt, asyncio.CancelledError):
@@ -83,7 +85,7 @@ class CellRunner:
         except Exception:
             shell.showtraceback()
         finally:
-            self.interrupts.cell = None
+            self.interrupts.watch(None)
             self._host.end_cell()
         reply = {"status": "ok", "payload": shell.payload_manager.read_payload()}
         shell.payload_manager.clear_payload()

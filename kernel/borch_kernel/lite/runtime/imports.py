@@ -6,6 +6,7 @@ import ast
 import contextlib
 import importlib
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec, PathFinder
@@ -45,6 +46,8 @@ def _imported_names(source: str | bytes) -> Iterator[str]:
                 yield module.partition(".")[0]
             case ast.Call(ast.Attribute(attr="run_line_magic"), [ast.Constant("matplotlib"), *_]):
                 yield "matplotlib"
+            case ast.Call(ast.Attribute(attr="run_cell_magic"), [_, _, ast.Constant(str(body))]):
+                yield from _imported_names(body)
 
 
 def _lesson_sources(spec: ModuleSpec) -> list[Path]:
@@ -55,9 +58,11 @@ def _lesson_sources(spec: ModuleSpec) -> list[Path]:
     return list(path.parent.rglob("*.py")) if spec.submodule_search_locations else [path]
 
 
-def _is_from_lesson(frame: FrameType | None) -> bool:
+def _is_from_lesson() -> bool:
     """Other packages try many optional imports, which must not each cost a download."""
-    while frame and str(frame.f_globals.get("__name__")).startswith(("importlib", "_frozen_")):
+    frame: FrameType | None = sys._getframe()
+    machinery = (__name__, "importlib", "_frozen_importlib")
+    while frame and str(frame.f_globals.get("__name__")).startswith(machinery):
         frame = frame.f_back
     if frame is None:
         return False
@@ -110,15 +115,24 @@ class Imports:
         """So that a failed cell works when it is run again."""
         await self._load(self._missed)
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        is_wanted = name in self._packages and name not in self._failed
-        if not (is_wanted and _is_from_lesson(sys._getframe(1))):
-            return None
+    def _load_now(self, name: str) -> bool:
+        if name not in self._packages or name in self._failed or not _is_from_lesson():
+            return False
         if not can_run_sync():  # not every browser can wait here
             self._missed.add(name)
-            return None
+            return False
         run_sync(self._load([name]))
-        return PathFinder.find_spec(name)
+        return True
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name) if self._load_now(name) else None
+
+    def find_distributions(self, context: Any) -> Iterator[Any]:
+        """Lessons often print a package's version before they import it."""
+        package = re.sub(r"[-_.]+", "-", context.name or "").lower()
+        names = (name for name, each in self._packages.items() if each == package)
+        if self._load_now(next(names, "")):
+            yield from PathFinder.find_distributions(context)
 
     def card(self, error: Exception) -> Card | None:
         name = error.name if isinstance(error, ModuleNotFoundError) else None

@@ -1,4 +1,4 @@
-"""`%pip install` and `!pip install`, in a browser that has neither pip nor a shell."""
+"""`%pip install` and `!commands`, in a browser that has neither pip nor a shell."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 import shlex
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
 
@@ -25,9 +25,18 @@ class InstallError(RuntimeError):
     pass
 
 
+class NoShellError(OSError):
+    pass
+
+
+def _refuse_command(cmd: str, *args: Any, **kwargs: Any) -> NoReturn:
+    raise NoShellError(f"a browser has no shell to run {cmd!r}")
+
+
 class Installs:
     def __init__(self, shell: Any, host: Host) -> None:
         self._shell, self._offline = shell, host.offline
+        shell.system = shell.getoutput = _refuse_command
         shell.pip_install = self._install
         shell.input_transformers_cleanup.append(self._awaiting_installs)
 
@@ -62,6 +71,15 @@ class Installs:
             raise InstallError(", ".join(options["requirements"])) from error
 
     def card(self, error: Exception) -> Card | None:
+        if isinstance(error, NoShellError):
+            return Card(
+                "unsupported",
+                "no-shell",
+                "Shell commands cannot run in a browser",
+                "A line that starts with `!` needs an operating system. Only `!pip install` works.",
+                "Use Python's `os`, `shutil` and `zipfile` for files. In place of a download, "
+                "upload the file beside the notebook with the file browser.",
+            )
         if not isinstance(error, InstallError):
             return None
         if self._offline:

@@ -17,11 +17,15 @@ _SLICE_SECONDS = 0.05
 
 class Interrupts:
     def __init__(self, host: Host) -> None:
-        self.cell: asyncio.Task[Any] | None = None
+        self._cell: asyncio.Task[Any] | None = None
+        self.has_cancelled = False
         self._host = host
         self._sleep = time.sleep
         vars(time)["sleep"] = lambda seconds, /: self._sleep_in_slices(seconds)
         signal.signal(signal.SIGINT, self._on_signal)
+
+    def watch(self, cell: asyncio.Task[Any] | None) -> None:
+        self._cell, self.has_cancelled = cell, False
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         """Raised in the event loop or the kernel, it would leave the cell unanswered for good."""
@@ -33,11 +37,11 @@ class Interrupts:
 
     def cancel_waiting_cell(self) -> None:
         """A cell that is at an `await` runs no code that a signal could stop."""
-        coroutine: Any = self.cell and self.cell.get_coro()
-        if self.cell is None or coroutine.cr_running:
+        coroutine: Any = self._cell and self._cell.get_coro()
+        if self._cell is None or coroutine.cr_running:
             self._host.defer_stop()
         else:
-            self.cell.cancel()
+            self.has_cancelled = self._cell.cancel()
 
     def _sleep_in_slices(self, seconds: float) -> None:
         if seconds < 0:

@@ -8,6 +8,11 @@ import type { FromWorker, Site, ToWorker } from './protocol.js';
 import type { Pyodide, PyodideModule } from './pyodide.js';
 import { StopWatcher } from './stop.js';
 
+interface PythonSide {
+  make_shell(): unknown;
+  preload(shell: unknown, host: object): () => void;
+}
+
 const SAVE_EVERY_MS = 2000;
 
 let progress: FromWorker = { borch: 'progress', step: 'Downloading Python', fraction: 0 };
@@ -84,12 +89,10 @@ async function startKernel(root: URL, flushText: () => void): Promise<Pyodide> {
   };
 
   report('Loading IPython', 0.6);
-  pyodide.pyimport('pyodide_kernel');
+  const python = pyodide.pyimport('borch_kernel.lite.runtime') as PythonSide;
+  const shell = python.make_shell();
   report('Loading torch', 0.8);
-  const python = pyodide.pyimport('borch_kernel.lite.runtime') as {
-    start(host: object): () => void;
-  };
-  const cancelWaitingCell = python.start(host);
+  const cancelWaitingCell = python.preload(shell, host);
 
   let isFirstCell = true;
   addEventListener('message', ({ data }: MessageEvent<ToWorker>) => {
