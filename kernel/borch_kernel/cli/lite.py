@@ -78,14 +78,14 @@ def _build(arguments: argparse.Namespace) -> None:
     from borch_kernel.lite.build import build_site
 
     lessons, site = arguments.lessons or tutorials()[0].parent, arguments.output
-    imports = build_site(
+    notebooks, imports = build_site(
         lessons,
         site,
         offline=arguments.offline,
         pyodide=arguments.pyodide,
         packages=arguments.packages,
     )
-    if findings := check([lessons], Site(imports=imports, offline=arguments.offline)):
+    if findings := check(notebooks, Site(imports=imports, offline=arguments.offline)):
         print(f"\nStudents may meet these problems:\n{as_text(findings)}\n")
     print(f"The site is in {site}. To try it, run: borch lite serve {site}")
 
@@ -115,5 +115,8 @@ def _serve(arguments: argparse.Namespace) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    (_build if arguments.action == "build" else _serve)(arguments)
+    try:
+        (_build if arguments.action == "build" else _serve)(arguments)
+    except KeyboardInterrupt:
+        return 130
     return 0

@@ -6,14 +6,20 @@ import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from borch_kernel.lite import RUNTIME_FOLDER, downloads, pins, report
 from borch_kernel.lite.application import kernel_wheels, write_application
 from borch_kernel.lite.distribution import INTERPRETER, Distribution, find_distribution
-from borch_kernel.lite.lessons import find_lessons, write_lessons
+from borch_kernel.lite.lessons import find_lessons, is_notebook, write_lessons
 from borch_kernel.lite.library import write_library
 from borch_kernel.lite.output import check_replaceable, replacing
 from borch_kernel.lite.packages import Packages
+
+
+class Built(NamedTuple):
+    notebooks: list[Path]  # the teacher's originals
+    imports: frozenset[str]  # the top-level names that they can import
 
 
 def _write_interpreter(runtime: Path, distribution: Distribution) -> str:
@@ -32,8 +38,7 @@ def build_site(
     offline: bool = False,
     pyodide: str | None = None,
     packages: Sequence[str] = (),
-) -> frozenset[str]:
-    """Build the site, and return the top-level names that its lessons can import."""
+) -> Built:
     site = site.resolve()
     check_replaceable(site)
     paths = find_lessons(lessons, site)
@@ -67,4 +72,5 @@ def build_site(
             "files": files,
         }
         (runtime / "site.json").write_text(json.dumps(manifest), encoding="utf-8")
-    return library.imports.union(*(entry["imports"] for entry in lock.values()))
+    imports = library.imports.union(*(entry["imports"] for entry in lock.values()))
+    return Built(list(filter(is_notebook, paths)), imports)

@@ -19,8 +19,8 @@ _LARGE_FILE = 100 * 2**20
 MAX_TOTAL_SIZE = 2 * 2**30
 
 
-def _is_notebook(path: Path) -> bool:
-    return path.suffix.lower() == ".ipynb"
+def is_notebook(path: Path) -> bool:
+    return path.suffix.lower() == ".ipynb" and path.is_file()
 
 
 def _walk(folder: Path, site: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -61,7 +61,7 @@ def find_lessons(folder: Path, site: Path) -> list[Path]:
             report(f"  warning: {path} is over 100 MB, which many hosts refuse")
         if set(path.name) & set("#?%"):
             report(f"  warning: JupyterLite cannot open {path}, for the #, ? or % in its name")
-    if not any(_is_notebook(path) and path.is_file() for path in paths):
+    if not any(map(is_notebook, paths)):
         raise BuildError(f"there is no notebook (.ipynb) in {folder}")
     return paths
 
@@ -82,7 +82,7 @@ def _copy_notebook(source: Path, target: Path, name: str) -> str:
 
 def _model(source: Path, target: Path, name: str) -> dict[str, Any]:
     """What Jupyter's contents API says of a file or folder."""
-    kind = "directory" if target.is_dir() else "notebook" if _is_notebook(target) else "file"
+    kind = "directory" if target.is_dir() else "notebook" if is_notebook(target) else "file"
     modified = datetime.fromtimestamp(source.stat().st_mtime, UTC).isoformat()
     return {
         "name": target.name,
@@ -111,7 +111,7 @@ def write_lessons(folder: Path, paths: list[Path], site: Path) -> list[dict[str,
             listings[source] = []
             published.append({"path": name})
         else:
-            if _is_notebook(source):
+            if is_notebook(source):
                 version = _copy_notebook(source, target, name)
             else:
                 version = downloads.sha256(shutil.copyfile(source, target))[:20]

@@ -73,6 +73,7 @@ class ClassroomKernel extends PyodideKernel {
       mountDrive: false,
       pipliteUrls: [],
       pyodideUrl: runtimeUrl('worker.js'),
+      sendMessage: (message) => options.sendMessage(this.honouringStopOnError(message)),
     });
     this.crash = crash;
     crash.promise.catch(() => undefined);
@@ -129,6 +130,13 @@ class ClassroomKernel extends PyodideKernel {
       this.isRunning = false;
       await this.saving; // so that once a cell is done, a reload loses none of its files
     }
+  }
+
+  /** JupyterLite drops the waiting cells after any error, even in a cell tagged raises-exception. */
+  private honouringStopOnError(message: KernelMessage.IMessage): KernelMessage.IMessage {
+    const request = this.parent?.content as { stop_on_error?: boolean } | undefined;
+    const goesOn = message.header.msg_type === 'execute_reply' && request?.stop_on_error === false;
+    return goesOn ? { ...message, metadata: { cause: 'interrupt' } } : message;
   }
 
   private post(message: ToWorker): void {

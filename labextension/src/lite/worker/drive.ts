@@ -39,6 +39,7 @@ export class Drive {
       const node = this.ensure(change.path, change.kind === 'directory');
       if (change.kind === 'file') {
         setContents(node, change.bytes);
+        node.mtime = Date.now(); // for %autoreload
       }
       this.markShared(change.path, node);
     }

@@ -4,6 +4,7 @@ export interface Node {
   id: number;
   mode: number;
   ctime: number;
+  mtime: number;
   usedBytes: number;
   contents: Uint8Array | Record<string, Node>;
 }
