@@ -36,9 +36,9 @@ class Recipe:
         raise NotImplementedError
 
 
-def defer(recipe: Recipe) -> Tensor:
-    """A tensor whose elements `recipe` builds on their first use."""
-    tensor = wrap(np.empty(0))
+def defer(recipe: Recipe, tensor: Tensor | None = None) -> Tensor:
+    """A tensor, new or given, whose elements `recipe` builds on their first use."""
+    tensor = wrap(np.empty(0)) if tensor is None else tensor
     key = id(tensor)
     del tensor._array
     if recipe.inference:  # its Memory must point at the array, so that waits too

@@ -13,7 +13,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from borch._core.state import transforms
+from borch._core.state import func_calls, transforms
 from borch._core.tensor import Tensor, detached
 
 if TYPE_CHECKING:
@@ -44,8 +44,6 @@ class Notes:
 scratch = Notes()
 # The leaves that a transform made for its own use, and has finished with.
 spent = Notes()
-# One entry per running call of a `torch.func` transform, whether or not it has opened a level.
-func_calls: list[None] = []
 
 
 @contextlib.contextmanager
@@ -118,6 +116,10 @@ class Level:
     def _show(self, tensor: Tensor) -> str:
         return repr(tensor)
 
+    def inner(self, value: Any) -> Any:
+        """What the levels below know as `value`."""
+        return value
+
     def beneath(self, tensor: Tensor, purpose: str) -> Tensor:
         """The tensor as the levels below know it. Fails if it has no single value to read."""
         return tensor
@@ -135,6 +137,14 @@ def cut_off(tensor: Tensor) -> Tensor:
 def check_readable(tensor: Tensor, purpose: str) -> None:
     for level in reversed(transforms):
         tensor = level.beneath(tensor, purpose)
+
+
+def holds_throughout(condition: Tensor) -> bool:
+    """Whether every element is true, and under vmap in every example. For checks of arguments."""
+    verdict = condition.all()
+    for level in reversed(transforms):
+        verdict = level.inner(verdict)
+    return bool(verdict._array.all())
 
 
 def is_transformed(values: Iterable[Any]) -> bool:

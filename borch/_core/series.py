@@ -62,6 +62,7 @@ class ForwardLevel(Level):
             else [target.new_zeros(target.shape)] * len(old)
         )
         if base is not target:
+            self.notes.put(target, new)  # for the alias that an in-place op saves as its result
             window = Window.between(base._array, target._array)
             old = old or [base.new_zeros(base.shape)] * len(new)
             new = [write_window(whole, part, window) for whole, part in zip(old, new, strict=True)]

@@ -14,7 +14,7 @@ from borch._core.tensor import Tensor
 
 def _cholesky(tangent: Tensor, args: tuple[Any, ...], result: Any) -> list[Any]:
     upper = args[1]
-    lower, tangent = (result[0].mH, tangent.mH) if upper else (result[0], tangent)
+    lower = result[0].mH if upper else result[0]
     inverse = lower.inverse()
     core = inverse @ tangent @ inverse.mH
     moved = lower @ (core.tril() + core.tril(-1)) / 2

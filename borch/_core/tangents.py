@@ -16,10 +16,11 @@ from borch._core.errors import mistake, unsupported
 from borch._core.levels import spent
 from borch._core.mutation import any_requires_grad
 from borch._core.primitive import Primitive
+from borch._core.printing import tensor_repr
 from borch._core.series import ForwardLevel
 from borch._core.state import mode, transforms
 from borch._core.tangent_rules import OWN_RULES
-from borch._core.tensor import Tensor, edge_of
+from borch._core.tensor import Tensor, edge_of, set_requires_grad
 
 # These are linear in their differentiable inputs together, or in each when the others are fixed.
 LINEAR = {
@@ -68,7 +69,9 @@ def _tracked(tensor: Tensor) -> Tensor:
         if tensor.requires_grad and not tensor.is_inference()
         else tensor.clone()
     )
-    return result.requires_grad_()
+    if result.is_leaf:
+        set_requires_grad(result, True, "only Tensors of floating point dtype")
+    return result
 
 
 def _probe_values(primitive: Primitive, output: Tensor) -> Any:
@@ -76,6 +79,13 @@ def _probe_values(primitive: Primitive, output: Tensor) -> Any:
     if primitive.grad_fn == "LogcumsumexpBackward0":  # but this rule takes the gradient's logarithm
         return output.isfinite().to(output.dtype)
     return output.new_zeros(output.shape)
+
+
+def _savable(value: Any) -> Any:
+    """With copies in place of inference tensors, which a backward rule may not save."""
+    if isinstance(value, tuple) and any(isinstance(each, Tensor) for each in value):
+        return tuple([_savable(each) for each in value])
+    return value.clone() if isinstance(value, Tensor) and value.is_inference() else value
 
 
 def transposed_rules(
@@ -86,6 +96,8 @@ def transposed_rules(
     outer = mode.grad_enabled, mode.inference
     mode.set(True, False)
     try:
+        if outer[1]:
+            args, result = _savable(args), _savable(result)
         probes = [
             None
             if each is None or each.dtype.category < FLOATING
@@ -182,6 +194,12 @@ class TangentLevel(ForwardLevel):
         if tensor._view is not None:
             raise unsupported("A Function that writes to a view, in forward mode")
         self.notes.put(tensor, None if tangent is None else [tangent.clone()])
+
+    def _show(self, tensor: Tensor) -> str:
+        tangent = self.tangent(tensor)
+        if tangent is None or transforms:
+            return repr(tensor)
+        return tensor_repr(tensor, "tensor", f"tangent={tangent!r}")
 
     def _propagate(
         self, primitive: Primitive, args: tuple[Any, ...], incoming: list[Any], result: Any

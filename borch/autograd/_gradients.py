@@ -11,6 +11,7 @@ from borch._core.engine import BackwardPass
 from borch._core.errors import mistake, type_name, warn
 from borch._core.graph import Edge
 from borch._core.public import special_method
+from borch._core.state import func_calls
 from borch._core.tensor import Tensor, edge_of, wrap
 from borch._observers import after_backward, before_backward
 
@@ -109,6 +110,9 @@ def backward(
     inputs: Tensors | Mapping[str, Tensor] | None = None,
 ) -> None:
     """Add the gradients of `tensors` to the `grad` of every leaf, or only of `inputs`."""
+    if func_calls:
+        message = "backward() called inside a functorch transform. This is not supported, please use functorch.grad or functorch.vjp instead or call backward() outside of functorch transforms."
+        raise mistake(RuntimeError, message, "func.backward")
     targets = None
     if inputs is not None:
         chosen = _as_tuple(inputs.values() if isinstance(inputs, Mapping) else inputs)

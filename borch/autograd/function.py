@@ -13,10 +13,9 @@ from borch._core.absent import module_getattr
 from borch._core.dtypes import FLOATING
 from borch._core.errors import mistake, type_name, warn
 from borch._core.graph import Gradients, Node, next_order
-from borch._core.levels import func_calls
 from borch._core.mutation import adopt_history, check_history_writable, mark_written
 from borch._core.saved import already_freed, check_unchanged, reconnected, version_to_watch
-from borch._core.state import mode, transforms
+from borch._core.state import func_calls, mode, transforms
 from borch._core.tensor import Tensor, detached, edge_of, wrap
 from borch._core.views import CUSTOM_FUNCTION, tie
 from borch.autograd.grad_mode import no_grad

@@ -12,6 +12,7 @@ from borch._core.absent import module_getattr
 from borch._core.dtypes import Array
 from borch._core.errors import mistake, unsupported, warn
 from borch._core.tensor import Tensor, wrap
+from borch.autograd import forward_ad
 from borch.autograd._gradients import grad
 
 __getattr__ = module_getattr(__name__)
@@ -55,28 +56,36 @@ def _by_differences(evaluate: Callable[[], Sequence[Tensor]], x: Tensor, eps: fl
     return [np.array(each) for each in zip(*rows, strict=True)]
 
 
-def _by_backward(y: Tensor, x: Tensor) -> Array:
+def _rows(linear_map: Callable[[Tensor], Tensor], like: Tensor, batched: bool) -> Array:
+    """The images of all the directions: one at a time, or together under vmap."""
+    from borch.func._vmap import mapped_function
+
+    basis = wrap(np.array(list(_directions(like))))
+    found = mapped_function(linear_map)(basis) if batched else map(linear_map, basis)
+    return np.array([_reals(each._array) for each in found])
+
+
+def _by_backward(y: Tensor, x: Tensor, batched: bool = False) -> Array:
     if not y.requires_grad:
         return np.zeros((_reals(x._array).size, _reals(y._array).size))
-    found = [
-        grad(y, x, wrap(seed), retain_graph=True, materialize_grads=True)[0]
-        for seed in _directions(y)
-    ]
-    return np.array([_reals(each._array) for each in found]).T
+
+    def pulled(seed: Tensor) -> Any:
+        return grad(y, x, seed, retain_graph=True, materialize_grads=True)[0]
+
+    return _rows(pulled, y, batched).T
 
 
 def _by_forward(
-    func: Callable[..., Any], inputs: tuple[Any, ...], position: int, output: int
+    func: Callable[..., Any], inputs: tuple[Any, ...], position: int, output: int, batched: bool
 ) -> Array:
-    from borch.func import jvp
+    def pushed(step: Tensor) -> Tensor:
+        with forward_ad.dual_level():
+            dual = forward_ad.make_dual(inputs[position], step)
+            y = _inexact(func(*inputs[:position], dual, *inputs[position + 1 :]))[output]
+            tangent = forward_ad.unpack_dual(y).tangent
+        return y.new_zeros(y.shape) if tangent is None else tangent
 
-    def partial(x: Tensor) -> Any:
-        return _inexact(func(*inputs[:position], x, *inputs[position + 1 :]))[output]
-
-    x = inputs[position]
-    return np.array(
-        [_reals(jvp(partial, (x,), (wrap(step),))[1]._array) for step in _directions(x)]
-    )
+    return _rows(pushed, inputs[position], batched)
 
 
 def _inexact(returned: Any) -> list[Tensor]:
@@ -123,8 +132,6 @@ def gradcheck(
 
     Whole Jacobians are always compared, so `fast_mode` changes nothing.
     """
-    if check_batched_grad or check_batched_forward_grad:
-        raise unsupported("gradcheck of batched gradients", instead="Compare vmap with a loop.")
     inputs = _as_tuple(inputs)
     positions, outputs = _variables(inputs), _inexact(func(*inputs))
     # Where some outputs have a history, the others were declared not differentiable.
@@ -136,7 +143,15 @@ def gradcheck(
                 continue
             found = {"": _by_backward(outputs[index], x)} if check_backward_ad else {}
             if check_forward_ad:
-                found["computed with forward mode "] = _by_forward(func, inputs, position, index)
+                found["computed with forward mode "] = _by_forward(
+                    func, inputs, position, index, False
+                )
+            if check_batched_grad:
+                found["computed with vmap "] = _by_backward(outputs[index], x, True)
+            if check_batched_forward_grad:
+                found["computed with vmap and forward mode "] = _by_forward(
+                    func, inputs, position, index, True
+                )
             problems = [
                 f"Jacobian {how}mismatch for output {index} with respect to input {number},\n"
                 f"numerical:{wrap(expected)}\nanalytical:{wrap(jacobian.copy())}\n"

@@ -8,6 +8,7 @@ from typing import Any
 import borch
 from borch._core.absent import module_getattr
 from borch._core.errors import mistake
+from borch._core.levels import holds_throughout
 from borch._core.tensor import Tensor
 
 __getattr__ = module_getattr(__name__)
@@ -208,19 +209,23 @@ class _Square(Constraint):
 class _Symmetric(_Square):
     def check(self, value: Tensor) -> Tensor:
         valid = super().check(value)
-        return value.isclose(value.mT, atol=1e-6).flatten(-2).all(-1) if valid.all() else valid
+        return (
+            value.isclose(value.mT, atol=1e-6).flatten(-2).all(-1)
+            if holds_throughout(valid)
+            else valid
+        )
 
 
 class _PositiveSemidefinite(_Symmetric):
     def check(self, value: Tensor) -> Tensor:
         valid = super().check(value)
-        return (borch.linalg.eigvalsh(value) >= 0).all(-1) if valid.all() else valid
+        return (borch.linalg.eigvalsh(value) >= 0).all(-1) if holds_throughout(valid) else valid
 
 
 class _PositiveDefinite(_Symmetric):
     def check(self, value: Tensor) -> Tensor:
         valid = super().check(value)
-        return borch.linalg.cholesky_ex(value).info == 0 if valid.all() else valid
+        return borch.linalg.cholesky_ex(value).info == 0 if holds_throughout(valid) else valid
 
 
 dependent, dependent_property, independent = (

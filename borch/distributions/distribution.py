@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 from borch._core.absent import module_getattr
 from borch._core.errors import mistake, warn
+from borch._core.levels import holds_throughout
 from borch._core.shapes import Size
 from borch._core.tensor import Tensor
 from borch.autograd.grad_mode import no_grad
@@ -61,7 +62,7 @@ class Distribution:
             if constraints.is_dependent(constraint) or (is_derived and name not in vars(self)):
                 continue
             value = getattr(self, name)
-            if not constraint.check(value.detach()).all():
+            if not holds_throughout(constraint.check(value.detach())):
                 problem = f"of distribution {self!r} to satisfy the constraint {constraint!r},"
                 raise self._invalid(
                     "parameter",
@@ -79,7 +80,10 @@ class Distribution:
             f"Expected {subject} ({type(value).__name__} of shape {tuple(value.shape)}) {problem} "
             f"but found invalid values:\n{value}"
         )
-        known = {"distribution": type(self).__name__, "has_nan": bool(value.isnan().any())}
+        known = {
+            "distribution": type(self).__name__,
+            "has_nan": not holds_throughout(~value.isnan()),
+        }
         return mistake(ValueError, message, f"distribution.{rule}", **known, **facts)
 
     def _validate_sample(self, value: Tensor) -> None:
@@ -102,7 +106,7 @@ class Distribution:
         support = self.support
         if support is None:
             self._warn_undefined("support")
-        elif not support.check(value.detach()).all():
+        elif not holds_throughout(support.check(value.detach())):
             problem = f"to be within the support ({support!r}) of the distribution {self!r},"
             raise self._invalid(
                 "support", "value argument", value, problem, constraint=repr(support)

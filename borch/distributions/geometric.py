@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import borch
 from borch._core.absent import module_getattr
+from borch._core.levels import holds_throughout
 from borch._core.tensor import Tensor
 from borch.distributions import constraints
 from borch.distributions._shared import BinaryChances
@@ -20,7 +21,7 @@ class Geometric(BinaryChances):
 
     def _validate_parameters(self) -> None:
         super()._validate_parameters()
-        if self._given == "probs" and not (self.probs > 0).all():
+        if self._given == "probs" and not holds_throughout(self.probs > 0):
             problem = f"of distribution {self!r} to be positive"
             raise self._invalid(
                 "parameter",

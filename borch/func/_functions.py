@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from borch._core.errors import mistake, unsupported
-from borch._core.levels import func_calls, is_transformed
-from borch._core.state import transforms
+from borch._core.levels import is_transformed
+from borch._core.state import func_calls, transforms
 from borch._core.tangents import TangentLevel
 from borch._core.tensor import Tensor
 from borch.autograd.function import (

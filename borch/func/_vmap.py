@@ -125,6 +125,13 @@ def mapped_function(
 
     def run(leaves: list[Any], mapped: list[bool], spec: Any, kwargs: dict[str, Any]) -> Any:
         level = BatchLevel(len(leaves[mapped.index(True)]), randomness)
+        outputs = run_in(level, leaves, mapped, spec, kwargs)
+        level.disable_escaped()
+        return outputs
+
+    def run_in(
+        level: BatchLevel, leaves: list[Any], mapped: list[bool], spec: Any, kwargs: Any
+    ) -> Any:
         examples = [
             level.example(leaf) if flag else leaf for leaf, flag in zip(leaves, mapped, strict=True)
         ]

@@ -24,7 +24,7 @@ def _dot(a: Array, b: Array) -> Any:
 def _derivative(grad: Tensor, result: Any, polynomial: tuple[int, ...]) -> tuple[Tensor]:
     y, seeds = list(result[0].unbind()), grad.unbind()
     constant, linear, quadratic = (*polynomial, 0)[:3]
-    squares = _series.product(y, y) if quadratic else [0] * len(y)
+    squares: list[Any] = _series.product(y, y) if quadratic else [0] * len(y)
     slope = [each * linear + square * quadratic for each, square in zip(y, squares, strict=True)]
     slope[0] = slope[0] + constant
     sums = [

@@ -1,3 +1,6 @@
+import pytest
+
+import borch
 from support.oracle import cases, errors
 
 test_grad = cases(
@@ -15,6 +18,8 @@ test_grad_errors = errors(
     "torch.func.grad(torch.sin)(data(2))",
     "torch.func.grad(torch.sin, 1)(data())",
     "torch.func.grad(torch.sin)(1.0)",
+    "torch.func.grad(lambda x: x.requires_grad_().sin())(data())",
+    "torch.func.grad(lambda x: x.sin().backward())(data())",
 )
 
 test_vmap = cases(
@@ -28,6 +33,7 @@ test_vmap = cases(
     "torch.func.vmap(lambda x: x.new_zeros(3).index_put_((torch.tensor([1]),), x))(data(4, 1))",
     "torch.func.vmap(lambda x: x + torch.rand(2), randomness='different')(data(3))",
     "torch.func.vmap(lambda x: x + torch.rand(2), randomness='same')(data(3))",
+    "torch.func.vmap(lambda x, i: torch.distributions.Categorical(logits=x).log_prob(i))(leaf(3, 2), ints(2, 3)) * 1",
     "torch.func.vmap(repr, out_dims=None)(data(2, 2))",
 )
 
@@ -35,11 +41,19 @@ test_vmap_errors = errors(
     "torch.func.vmap(lambda x: x + torch.rand(2))(data(3))",
     "torch.func.vmap(torch.add)(data(2), data(3))",
     "torch.func.vmap(torch.sin, 2)(data(2))",
+    "torch.func.vmap(torch.Tensor.item)(data(2))",
+    "torch.func.vmap(torch.Tensor.numpy)(data(2))",
+    "torch.func.vmap(lambda x: x if x > 0 else -x)(data(2))",
     "torch.func.vmap(lambda x: torch.zeros(2).copy_(x))(data(3, 2))",
 )
 
 test_jvp = cases(
     "torch.func.jvp(lambda x, w: (x @ w).softmax(-1)[0].log(), (data(2, 3), data(3, 4)), (data(2, 3), data(3, 4)))",
+    "torch.inference_mode()(lambda: torch.func.jvp(lambda x: x.softmax(0), (data(2),), (data(2),)))()",
+    """
+    with torch.autograd.forward_ad.dual_level():
+        print(torch.autograd.forward_ad.make_dual(data(2, 2), data(2, 2)) * 2)
+    """,
     "torch.func.jvp(lambda x: x.detach() * x, (data(2),), (data(2),))",
     "torch.func.jvp(lambda x: torch.cat([x.max(0).values, x[0] ** 2]), (leaf(3, 2),), (leaf(3, 2),))[1] * 1",
     "torch.func.jvp(lambda x: (x * 1j).exp().abs(), (data(2, dtype=torch.cfloat),), (data(2, dtype=torch.cfloat),))",
@@ -55,6 +69,7 @@ test_jvp = cases(
 )
 
 test_nestings = cases(
+    "torch.func.hessian(lambda x: (x * 1)[:, 0].sigmoid_().prod())(data(2, 2)).contiguous()",
     "torch.func.hessian(lambda x: x.sin().prod())(data(2)).contiguous()",
     """
     f = lambda w, x: (x @ w).tanh().square().sum()
@@ -92,3 +107,32 @@ test_nestings = cases(
     torch.func.vmap(lambda v: torch.autograd.grad(y, x, v, retain_graph=True)[0])(torch.eye(3))
     """,
 )
+
+
+@pytest.mark.parametrize("keep", [lambda x: x, lambda x: x[1:], lambda x: x.new_zeros(2).copy_(x)])
+def test_a_tensor_that_escapes_from_vmap_does_not_pass_for_its_first_example(keep):
+    kept = []
+    result = borch.func.vmap(lambda x: kept.append(keep(x)) or x * 2)(borch.ones(3, 2))
+    assert result.sum().item() == 12
+    with pytest.raises(RuntimeError, match="escaped"):
+        kept[0] + 1
+
+
+def test_a_distribution_checks_the_arguments_of_every_example():
+    with pytest.raises(ValueError, match="scale"):
+        borch.func.vmap(lambda s: borch.distributions.Normal(0, s).stddev)(
+            borch.tensor([[1.0, 2], [3, -1]])
+        )
+
+
+def test_gradcheck_under_vmap_and_in_forward_mode():
+    x, checks = borch.rand(3, dtype=borch.float64, requires_grad=True), borch.autograd.gradcheck
+    options = ("check_batched_grad", "check_forward_ad", "check_batched_forward_grad")
+    assert checks(lambda x: x.softmax(0) * x, x, **dict.fromkeys(options, True))
+    assert not checks(
+        lambda x: x.detach() * x,
+        x,
+        check_batched_forward_grad=True,
+        check_backward_ad=False,
+        raise_exception=False,
+    )

@@ -86,6 +86,46 @@ def test_jet_of_a_module_is_differentiable_in_its_weights():
     assert_close(*[borch.autograd.grad(each.square().sum(), net[0].weight)[0] for each in jets])
 
 
+LAYERS = [  # none has a kink along the stretch that is fitted
+    "nn.Sequential(nn.Conv1d(3, 2, 2), nn.Mish(), nn.AvgPool1d(2), nn.ConvTranspose1d(2, 1, 2))",
+    "nn.Sequential(nn.MaxPool1d(2), nn.ELU(), nn.Upsample(scale_factor=2, mode='linear'), nn.GLU())",
+    "nn.Sequential(nn.LogSoftmax(1), nn.GELU('tanh'), nn.Softsign(), nn.LogSigmoid(), nn.RMSNorm(4))",
+    "nn.LayerNorm(4)",
+    "nn.BatchNorm1d(3)",
+    "nn.GroupNorm(1, 3)",
+    "nn.LSTM(4, 2)",
+    "nn.GRU(4, 2)",
+    "nn.TransformerEncoderLayer(4, 2, 6, 0.0, 'gelu')",
+]
+
+
+@pytest.mark.parametrize("source", LAYERS)
+def test_jet_of_a_layer_matches_a_polynomial_through_its_values(source):
+    """PyTorch's third derivatives of norms are wrong, so this fits its forward pass instead."""
+
+    def function(lib):
+        lib.manual_seed(0)
+        layer = eval(source, {"nn": lib.nn}).double()
+        return lambda x: (y[0] if isinstance(y := layer(x), tuple) else y).flatten().sin()
+
+    x0, v, f = values(torch, 2, 3, 4), values(torch, 2, 3, 4, seed=1), function(torch)
+    steps = 0.02 * np.polynomial.chebyshev.chebpts1(30)
+    fit = np.polynomial.polynomial.polyfit(steps, [f(x0 + t * v).tolist() for t in steps], 9)
+    got = J.jet(function(borch), values(borch, 2, 3, 4), values(borch, 2, 3, 4, seed=1), 4)
+    assert_close(got, fit[:5], 1e-4)
+
+
+@pytest.mark.parametrize("name", ["tanh", "sigmoid", "exp", "tan"])
+def test_fused_activations_have_higher_derivatives_and_run_under_transforms(name):
+    def f(z, W):
+        return J.layer_jet(z, W, None, name)
+
+    z, W = values(borch, 4, 2).requires_grad_(), values(borch, 3, 2).requires_grad_()
+    assert borch.autograd.gradcheck(f, (z, W), check_forward_ad=True)
+    assert borch.autograd.gradgradcheck(f, (z, W))
+    assert_close(borch.func.jacrev(f)(z, W), borch.func.jacfwd(f)(z, W))
+
+
 def test_op_without_a_rule_is_named():
     with pytest.raises(borch.BorchError, match="floor_divide"):
         J.jet(lambda x: x // 2, borch.ones(2), borch.ones(2), 3)

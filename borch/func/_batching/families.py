@@ -23,7 +23,8 @@ def run_batched(primitive: Primitive, batch: Batch) -> Any:
     """The primitive's results, with the batch first."""
     own = None if primitive.family == "elementwise" else rule_of(primitive)
     result = own(primitive, batch) if own else None
-    return _FAMILIES.get(primitive.family, _loop)(primitive, batch) if result is None else result
+    shared: Rule = _FAMILIES.get(primitive.family, _loop)
+    return shared(primitive, batch) if result is None else result
 
 
 def dynamic_shape(name: str) -> RuntimeError:

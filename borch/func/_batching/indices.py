@@ -45,7 +45,8 @@ class _Indexing(NamedTuple):
 
 def _indexing(batch: Batch, first: int) -> _Indexing | None:
     """Plan for the indices that start at argument `first`. Masks beside batched indices have no plan."""
-    covered, places, dim = [], [], 0
+    covered: list[int] = []  # the dimensions that are indexed
+    places, dim = [], 0
     for position, index in enumerate(batch.examples[first:], first):
         span = 1 if index is None else dims_used(index)
         if index is not None:

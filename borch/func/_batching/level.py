@@ -8,10 +8,13 @@ twice: on the examples for a `grad` inside the vmap, and on the batches for one 
 from __future__ import annotations
 
 import textwrap
+import weakref
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from borch._core.deferral import Recipe, defer
+from borch._core.dtypes import Array
 from borch._core.errors import mistake
 from borch._core.generator import Generator
 from borch._core.levels import Level, cut_off, scratch
@@ -25,6 +28,21 @@ from borch._ops.reshaping import inverse_order
 from borch.func._batching.batch import Batch, Shared
 from borch.func._batching.families import run_batched, window_of_batch
 
+_UNREADABLE = {
+    ".item()": "vmap: It looks like you're calling .item() on a Tensor. We don't support vmap over calling .item() on a Tensor, please try to rewrite what you're doing with other operations.",
+    "data-dependent control flow": "vmap: It looks like you're attempting to use a Tensor in some data-dependent control flow.",
+}
+
+
+class _Escaped(Recipe):
+    """What is left of a batched tensor after its vmap. Its array was only the first example."""
+
+    def build(self) -> Array:
+        message = "Either your tensor may have escaped from inside a function being vmapped and this is a user error (see https://pytorch.org/functorch/stable/ux_limitations.html), or there is an internal functorch error in `gen_vmap_plumbing`"
+        raise mistake(
+            RuntimeError, f"{message}\nReturn the tensor from the function instead.", "vmap.escaped"
+        )
+
 
 class Note(NamedTuple):
     inner: Tensor
@@ -36,6 +54,20 @@ class BatchLevel(Level):
     def __init__(self, size: int, randomness: str) -> None:
         super().__init__()
         self.size, self.randomness = size, randomness
+        self._batched: list[weakref.ref[Tensor]] = []
+
+    def _put(self, tensor: Tensor, note: Note) -> None:
+        self.notes.put(tensor, note)
+        if note.is_batched:
+            self._batched.append(weakref.ref(tensor))
+
+    def disable_escaped(self) -> None:
+        """Make the batched tensors that outlive the mapped function fail when they are used."""
+        for tensor in {
+            id(each): each for ref in self._batched if (each := ref()) is not None
+        }.values():
+            defer(_Escaped(tensor._array.shape, tensor._array.dtype), tensor)
+        self._batched.clear()
 
     def example(self, inner: Tensor, is_batched: bool = True) -> Tensor:
         """The tensor that stands for `inner` inside this level."""
@@ -44,7 +76,7 @@ class BatchLevel(Level):
             tensor = wrap(array[...])
         else:
             tensor = wrap(array[0, ...] if self.size else np.zeros(array.shape[1:], array.dtype))
-        self.notes.put(tensor, Note(inner, is_batched, None))
+        self._put(tensor, Note(inner, is_batched, None))
         return tensor
 
     def note(self, value: Any) -> Note | None:
@@ -54,11 +86,10 @@ class BatchLevel(Level):
         if view and base and (note is None or note.base_note is not base):
             window = Window.between(view.base._array, value._array)
             note = Note(window_of_batch(base.inner, window, base.is_batched), base.is_batched, base)
-            self.notes.put(value, note)
+            self._put(value, note)
         return note
 
     def inner(self, value: Any) -> Any:
-        """What the levels below know as `value`."""
         note = self.note(value)
         return note.inner if note else value
 
@@ -96,7 +127,7 @@ class BatchLevel(Level):
             arrays = primitive.kernel(args[0]._array, *args[1:])
             outputs: list[Any] = [wrap(array) for array in (arrays if several else [arrays])]
             for output, each in zip(outputs, inners, strict=True):
-                self.notes.put(output, Note(each, is_batched, None))
+                self._put(output, Note(each, is_batched, None))
         else:
             outputs = [self._output(each, is_batched) for each in inners]
         result = tuple(outputs) if several else outputs[0]
@@ -165,7 +196,7 @@ class BatchLevel(Level):
         rows = self.batch_of(base).permute(0, *[dim + 1 for dim in order]).contiguous().clone()
         scratch.put(rows, True)
         inner = rows.permute(0, *[dim + 1 for dim in inverse_order(order)])
-        self.notes.put(base, Note(inner, True, None))
+        self._put(base, Note(inner, True, None))
 
     def _detach(self, tensor: Tensor) -> Tensor:
         note = self.note(tensor)
@@ -182,7 +213,9 @@ class BatchLevel(Level):
     def beneath(self, tensor: Tensor, purpose: str) -> Tensor:
         note = self.notes.get(tensor._view.base if tensor._view else None) or self.notes.get(tensor)
         if note and note.is_batched:
-            message = f"vmap: It looks like you're using {purpose} on a Tensor, which has one value per example."
+            message = _UNREADABLE.get(
+                purpose, "Cannot access data pointer of Tensor that doesn't have storage"
+            )
             raise mistake(RuntimeError, message, "vmap.value", purpose=purpose)
         return note.inner if note else tensor
 
