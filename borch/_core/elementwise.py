@@ -22,7 +22,7 @@ from borch._kernels.simd import accelerated
 
 _REAL_FLOATS = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
 _ARITHMETIC = frozenset({np.add, np.subtract, np.multiply, np.divide})
-_ndarray = np.ndarray
+_ndarray, _asarray = np.ndarray, np.asarray
 
 
 class Elementwise(Primitive):
@@ -68,6 +68,8 @@ class Elementwise(Primitive):
         self.native = frozenset(_REAL_FLOATS if "f" in kinds else ())
         if "i" in kinds and not floating:
             self.native |= {np.dtype(np.int64)}
+        # Those on which a ufunc also takes Python numbers, and can write in place.
+        self.takes_numbers = self.native & _REAL_FLOATS if self.is_ufunc else frozenset()
         self.apply: Callable[..., Tensor] = self._promoting
         if self.operands == (0,):
             self.apply = self._unary_path()
@@ -133,7 +135,7 @@ class Elementwise(Primitive):
 
     def _binary_path(self) -> Callable[..., Tensor]:
         kernel, native, is_ufunc = self.fastest, self.native, self.is_ufunc
-        takes_numbers = native & _REAL_FLOATS if is_ufunc else frozenset()
+        takes_numbers = self.takes_numbers
 
         def apply(input: Any, other: Any) -> Tensor:
             if type(input) not in PLAIN_TYPES or transforms:
@@ -156,7 +158,9 @@ class Elementwise(Primitive):
                 out = None
             if out is None:  # the shapes clash, which the slow path puts in PyTorch's words
                 return self._promoting(input, other)
-            if type(out) is not _ndarray or not is_ufunc:
+            if type(out) is not _ndarray:
+                out = _asarray(out)
+            elif not is_ufunc:
                 out = self._own(out, (x, y))
             if out.ndim > 1 and not (x.flags.c_contiguous and out.flags.c_contiguous):
                 out = follow_layout(out, (x, y))
@@ -175,12 +179,7 @@ class Elementwise(Primitive):
 
     def _write_directly(self, target: Tensor, other: Any) -> bool:
         x = target._array
-        if (
-            not self.is_ufunc
-            or x.dtype not in self.native
-            or x.dtype not in _REAL_FLOATS
-            or transforms
-        ):
+        if x.dtype not in self.takes_numbers or transforms:
             return False
         if type(other) in PLAIN_TYPES:
             y, tracked = other._array, other._edge is not None
@@ -192,12 +191,14 @@ class Elementwise(Primitive):
             return False
         if (tracked or target._edge is not None) and mode.recording:
             return False
-        check_writable(target, (other,))
+        memory = target._memory or memory_of(target)
+        if memory.inference or 0 in x.strides or (y is not other and other._memory is not None):
+            check_writable(target, (other,))
         if self.kernel in _ARITHMETIC:
             quiet().run(self.fastest, x, y, x)
         else:  # numpy warns about a positional `out` for maximum and minimum
             quiet().run(self.kernel, x, y, out=x)
-        (target._memory or memory_of(target)).version += 1
+        memory.version += 1
         return True
 
 

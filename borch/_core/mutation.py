@@ -43,7 +43,7 @@ def check_writable(
             "https://github.com/pytorch/rfcs/pull/17 for more details."
         )
         raise mistake(RuntimeError, message, "autograd.inference")
-    if not repeats_ok:
+    if 0 in array.strides and not repeats_ok:
         check_no_repeats(array.shape, array.strides)
     for source in sources:
         shared = isinstance(source, Tensor) and source._memory is not None
@@ -238,7 +238,7 @@ class Update(Primitive):
         if recorded:
             before, result = _stand_in(target, copy=self.saves_first_input), wrap(target._array)
             self.record((before, *args), result)
-        arrays = [value._array if isinstance(value, Tensor) else value for value in args]
+        arrays = args and [value._array if isinstance(value, Tensor) else value for value in args]
         quiet().run(self.write, target._array, *arrays)
         mark_written(target)
         if recorded:

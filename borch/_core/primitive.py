@@ -30,6 +30,7 @@ _VALUE, _SHAPE, _RESULT, _NEEDS, _REST, _REST_SHAPES = range(6)
 _NEEDS_PLACEHOLDER = object()
 _INEXACT = frozenset("fcV")  # V is the kind of bfloat16
 _CO_VARARGS = 0x04
+_ndarray = np.ndarray
 
 
 class Rule(NamedTuple):
@@ -111,6 +112,9 @@ class Primitive:
         self.rules = tuple([self._rule(rule) for rule in ruled.values()])
         self.joint = backward and self._rule(backward)
         self.fast = fast_backward and self._rule(fast_backward)
+        saves = self.joint or self.fast or any(rule.sources for rule in self.rules)
+        # What every node of an op that saves nothing holds.
+        self.no_arguments = None if saves else [()] * len(self.rules)
 
     def __repr__(self) -> str:
         return f"<primitive {self.name}>"
@@ -141,14 +145,17 @@ class Primitive:
     def __call__(self, *args: Any) -> Any:
         if transforms:
             return transforms[-1].apply(self, args)
-        arrays, tracked = list(args), False
-        for position, value in enumerate(args):
+        arrays, tracked, kernel = [], False, self.kernel
+        for value in args:
             if isinstance(value, Tensor):
-                arrays[position] = value._array
                 if value._edge is not None:
                     tracked = True
-        out = quiet().run(self._widened if self.widen else self.kernel, *arrays)
-        if isinstance(out, tuple | list):
+                value = value._array
+                if value.itemsize == 2 and self.widen:
+                    kernel = self._widened
+            arrays.append(value)
+        out = quiet().run(kernel, *arrays)
+        if type(out) is not _ndarray and isinstance(out, tuple | list):
             result: Any = tuple([None if a is None else wrap(self._own(a, arrays)) for a in out])
         else:
             result = wrap(self._own(out, arrays))
@@ -168,7 +175,7 @@ class Primitive:
 
     def _own(self, out: Any, arrays: Sequence[Any]) -> Array:
         """Make a kernel's result an array of its own, whatever shortcut numpy took."""
-        if type(out) is not np.ndarray:
+        if type(out) is not _ndarray:
             return np.asarray(out)
         if not (out.flags.c_contiguous or (self.keep_layout and is_dense(out))):
             return copied(out) if self.keep_layout else out.copy()
@@ -177,8 +184,10 @@ class Primitive:
                 if array is out:
                     return copied(out)
             return out
-        shared = (type(a) is np.ndarray and np.may_share_memory(a, out) for a in arrays)
-        return copied(out) if not out.flags.writeable or any(shared) else out
+        for array in arrays:
+            if type(array) is _ndarray and np.may_share_memory(array, out):
+                return copied(out)
+        return out if out.flags.writeable else copied(out)
 
     def input_positions(self, count: int) -> tuple[int, ...]:
         """Which of `count` arguments are differentiable."""
@@ -278,6 +287,9 @@ class PrimitiveNode(Node):
         self._result: Any = None
         self._watched: list[tuple[Tensor, int, int | None]] = []
         # One list of arguments per rule, then one for the fast rule.
+        self._arguments: list[Any] | None = primitive.no_arguments
+        if primitive.no_arguments is not None:
+            return
         arguments: list[Any] = []
         if primitive.joint:
             arguments.append(self._save(primitive.joint, args, result))
@@ -286,7 +298,7 @@ class PrimitiveNode(Node):
                 arguments.append(self._save(rule, args, result) if edge and rule.sources else ())
         if primitive.fast:
             arguments.append(self._save(primitive.fast, args, result))
-        self._arguments: list[Any] | None = arguments
+        self._arguments = arguments
 
     def _save(self, rule: Rule, args: Sequence[Any], result: Any) -> list[Any]:
         values = []
@@ -294,7 +306,8 @@ class PrimitiveNode(Node):
             if kind == _VALUE:
                 value = args[position]
                 if isinstance(value, Tensor):
-                    self._watched.append((value, version_to_watch(value), None))
+                    version = 0 if value._memory is None else version_to_watch(value)
+                    self._watched.append((value, version, None))
                 elif position in self._primitive.inputs and value is not None:
                     self._holds_tensors = True  # PyTorch saves a number operand as a tensor
             elif kind == _RESULT:
@@ -308,16 +321,19 @@ class PrimitiveNode(Node):
         return values
 
     def _save_result(self, result: Any) -> Any:
-        outputs = result if type(result) is tuple else (result,)
-        kept = self._primitive.saves_outputs or range(len(outputs))
+        if type(result) is not tuple:
+            self._result = alias = detached(result)
+            self._watched.append((alias, version_to_watch(alias), 0))
+            return alias
+        kept = self._primitive.saves_outputs or range(len(result))
         saved = [
             detached(each) if each is not None and i in kept else None
-            for i, each in enumerate(outputs)
+            for i, each in enumerate(result)
         ]
         for index, tensor in enumerate(saved):
             if tensor is not None:
                 self._watched.append((tensor, version_to_watch(tensor), index))
-        self._result = tuple(saved) if type(result) is tuple else saved[0]
+        self._result = tuple(saved)
         return self._result
 
     def _move_result(self, target: Tensor) -> None:
@@ -349,7 +365,8 @@ class PrimitiveNode(Node):
         return reconnected(saved, self, index)
 
     def _backward(self, grads: Gradients, wanted: Sequence[object]) -> Gradients:
-        arguments, primitive = self._unpack(), self._primitive
+        primitive = self._primitive
+        arguments = primitive.no_arguments or self._unpack()
         if primitive.outputs == 1:
             grad: Any = grads[0]
             if grad is None:
@@ -363,9 +380,10 @@ class PrimitiveNode(Node):
         if primitive.joint:
             joint: Gradients = primitive.joint.function(grad, *_with_needs(arguments[0], wanted))
             return joint
-        results = []
-        for rule, values, is_wanted in zip(primitive.rules, arguments, wanted):  # noqa: B905
-            results.append(rule[0](grad, *values) if is_wanted else None)
+        results, position = [], 0  # counting by hand takes half the time of zip
+        for rule in primitive.rules:
+            results.append(rule[0](grad, *arguments[position]) if wanted[position] else None)
+            position += 1  # noqa: SIM113
         return results
 
     def _release(self) -> None:
@@ -402,7 +420,10 @@ def _run_on_arrays(rule: Rule, grad: Any, values: Sequence[Any]) -> Gradients:
             results.append(None)
             continue
         # The engine may keep a gradient as a leaf's `.grad`, so it must not alias another.
-        shared = any(other is not None and np.may_share_memory(array, other) for other in seen)
-        results.append(wrap(np.array(array, copy=shared or None)))
+        for other in seen:
+            if other is not None and np.may_share_memory(array, other):
+                array = np.array(array)
+                break
+        results.append(wrap(np.asarray(array)))
         seen.append(array)
     return results

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Iterable, Sequence
@@ -171,6 +172,7 @@ def broadcast_shape(first: Shape, *others: Shape) -> Shape:
     return first
 
 
+@functools.lru_cache(256)
 def expands_to(shape: Shape, target: Shape) -> bool:
     """Whether `shape` broadcasts to exactly `target`."""
     pairs = zip(reversed(shape), reversed(target), strict=False)

@@ -160,13 +160,22 @@ def rsub(input: Tensor, other: Tensor | Number, *, alpha: Number = 1) -> Tensor:
     return _reversed_difference(input, other, alpha)
 
 
+def _may_be_bool(input: Tensor, other: Any) -> bool:
+    """A quicker test than `_check_subtraction`, for the operators."""
+    if type(other) is Tensor:
+        return input._array.itemsize == 1 or other._array.itemsize == 1
+    return type(other) is not float or input._array.itemsize == 1
+
+
 def _difference(input: Tensor, other: Tensor | Number) -> Tensor:
-    _check_subtraction(input, other)
+    if _may_be_bool(input, other):
+        _check_subtraction(input, other)
     return _sub.apply(input, other)
 
 
 def _difference_in_place(input: Tensor, other: Tensor | Number) -> Tensor:
-    _check_subtraction(input, other)
+    if _may_be_bool(input, other):
+        _check_subtraction(input, other)
     return _sub.in_place(input, other)
 
 

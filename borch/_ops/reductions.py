@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -43,6 +44,7 @@ def is_overall(dim: Any, keepdim: bool) -> bool:
     return dim is OMITTED
 
 
+@functools.lru_cache(256)
 def count_along(shape: Shape, dims: Dims) -> int:
     return math.prod([shape[dim] for dim in dims])
 
@@ -85,18 +87,21 @@ def sum(
     )
 
 
+@functools.lru_cache(256)
+def _broadcast_dims(shape: Shape, stretched_to: Shape) -> tuple[Dims, bool]:
+    """The dimensions that broadcasting added or stretched, and whether it stretched any."""
+    added = len(stretched_to) - len(shape)
+    stretched = [added + dim for dim, size in enumerate(shape) if size != stretched_to[added + dim]]
+    return (*range(added), *stretched), bool(stretched)
+
+
 @special_method
 def _sum_to(self: Tensor, shape: Shape) -> Any:
     """Sum over the dimensions along which `shape` would be broadcast."""
     own = self._array.shape
-    added = len(own) - len(shape)
-    if not shape:
-        return _sum_all(self, tuple(range(added)), False)
-    stretched = [added + dim for dim, size in enumerate(shape) if size != own[added + dim]]
-    if not stretched:
-        return _sum_along(self, tuple(range(added)), False)
-    result = _sum_along(self, (*range(added), *stretched), True)
-    return reshaped(result, shape) if added else result
+    dims, keepdim = _broadcast_dims(shape, own)
+    result = (_sum_along if shape else _sum_all)(self, dims, keepdim)
+    return reshaped(result, shape) if keepdim and len(own) != len(shape) else result
 
 
 @method()
