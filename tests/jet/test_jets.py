@@ -63,6 +63,7 @@ def test_mlp_jet_and_its_gradient_match_nested_autograd(name):
         "F.gelu(x) * F.softplus(x) + x.relu() * x.abs() + x.max()",
         "torch.cat([x[0], x[:, 1] ** 3]).clone()[1:].mul_(x[1, 1])",
         "F.linear(x, x * x, x[:, 0]) * x.detach().sum()",
+        "F.max_pool1d(F.elu(x), 2, 1).exp()",
     ],
 )
 def test_jet_of_any_function_matches_nested_autograd(source):
@@ -86,9 +87,9 @@ def test_jet_of_a_module_is_differentiable_in_its_weights():
     assert_close(*[borch.autograd.grad(each.square().sum(), net[0].weight)[0] for each in jets])
 
 
-LAYERS = [  # none has a kink along the stretch that is fitted
+LAYERS = [  # all smooth, or no polynomial would fit
     "nn.Sequential(nn.Conv1d(3, 2, 2), nn.Mish(), nn.AvgPool1d(2), nn.ConvTranspose1d(2, 1, 2))",
-    "nn.Sequential(nn.MaxPool1d(2), nn.ELU(), nn.Upsample(scale_factor=2, mode='linear'), nn.GLU())",
+    "nn.Sequential(nn.Upsample(scale_factor=2, mode='linear'), nn.GLU(), nn.Tanhshrink())",
     "nn.Sequential(nn.LogSoftmax(1), nn.GELU('tanh'), nn.Softsign(), nn.LogSigmoid(), nn.RMSNorm(4))",
     "nn.LayerNorm(4)",
     "nn.BatchNorm1d(3)",
