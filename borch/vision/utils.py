@@ -8,6 +8,7 @@ import borch
 from borch._core.absent import module_getattr
 from borch._core.errors import mistake
 from borch._core.tensor import Tensor
+from borch.autograd.grad_mode import no_grad
 from borch.vision._picture import Destination, picture_of
 
 __all__ = ["make_grid", "save_image"]
@@ -28,7 +29,7 @@ def _as_batch(images: Tensor | list[Tensor]) -> Tensor:
     return batch.repeat(1, 3, 1, 1) if batch.ndim == 4 and batch.size(1) == 1 else batch
 
 
-@borch.no_grad()
+@no_grad()
 def make_grid(
     tensor: Tensor | list[Tensor],
     nrow: int = 8,
@@ -66,7 +67,7 @@ def make_grid(
     return grid
 
 
-@borch.no_grad()
+@no_grad()
 def save_image(
     tensor: Tensor | list[Tensor], fp: Destination, format: str | None = None, **kwargs: Any
 ) -> None:

@@ -77,7 +77,7 @@ class CIFAR10(VisionDataset):
     @staticmethod
     def _read_batch(path: str) -> tuple[Array, list[int]]:
         batch = load_plain(path)
-        images, labels = batch.get("data"), batch.get("labels", batch.get("fine_labels"))
+        images, labels = batch.get("data", ()), batch.get("labels", batch.get("fine_labels"))
         if not isinstance(labels, list) or getattr(images, "shape", ()) != (len(labels), 3072):
             raise utils.damaged(path, "it does not hold 32x32 images with a label each")
         return images, labels

@@ -62,7 +62,7 @@ class STL10(VisionDataset):
         path = self._path(f"{part}_X.bin")
         values = np.fromfile(path, np.uint8)
         if part == "unlabeled":
-            labels = np.full(values.size // (3 * 96 * 96), -1, np.int64)
+            labels: Array = np.full(values.size // (3 * 96 * 96), -1, np.int64)
         else:
             labels = np.fromfile(self._path(f"{part}_y.bin"), np.uint8) - 1
         if values.size != labels.size * 3 * 96 * 96:

@@ -69,9 +69,10 @@ class WeightsEnum(enum.Enum):
 def _weights(url: str, transforms: dict[str, Any], meta: dict[str, Any]) -> Weights:
     mode = InterpolationMode(transforms.get("interpolation", "bilinear"))
     categories = _TABLE["categories"] if meta["categories"] else None
+    options: dict[str, Any] = transforms | {"interpolation": mode}
     return Weights(
         url,
-        functools.partial(ImageClassification, **transforms | {"interpolation": mode}),
+        functools.partial(ImageClassification, **options),
         meta | {"categories": categories, "min_size": tuple(meta["min_size"])},
     )
 
@@ -80,7 +81,7 @@ def _enum_for(model: str, module: str) -> Any:
     name = next(name for name in _TABLE if name.lower() == f"{model}_weights")
     members = {key: _weights(**entry) for key, entry in _TABLE[name].items() if key != "DEFAULT"}
     members["DEFAULT"] = members[_TABLE[name]["DEFAULT"]]
-    return WeightsEnum(name, members, module=module)  # type: ignore[call-arg, arg-type]
+    return WeightsEnum(name, members, module=module)  # type: ignore[call-arg]
 
 
 def _chosen(choices: Any, weights: Any, options: dict[str, Any]) -> Any:

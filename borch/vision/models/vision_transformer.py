@@ -32,7 +32,7 @@ class MLPBlock(MLP):
             nn.init.xavier_uniform_(layer.weight)
             nn.init.normal_(layer.bias, std=1e-6)
 
-    def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
         # The published files name the two layers instead of numbering them.
         for old, new in _OLD_NAMES.items():
             for key in [key for key in state_dict if key.startswith(f"{prefix}{old}.")]:

@@ -59,7 +59,7 @@ def in_float_batch(image: Tensor, compute: Callable[[Tensor], Tensor]) -> Tensor
 def pillow_color(fill: Fill, image: Any) -> Any:
     """A fill in the form that Pillow wants for `image`."""
     bands = len(image.getbands())
-    values = list(fill) if isinstance(fill, list | tuple) else [fill or 0]
+    values: list[Any] = list(fill) if isinstance(fill, list | tuple) else [fill or 0]
     message = f"The number of elements in 'fill' does not match the number of channels of the image ({len(values)} != {bands})"
     require(len(values) in (1, bands), message)
     color = tuple(map(float if image.mode == "F" else int, values * (bands // len(values))))

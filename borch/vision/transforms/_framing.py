@@ -110,7 +110,7 @@ def _pad_pil(image: Any, sides: tuple[int, int, int, int], fill: Fill, mode: str
     if mode == "constant":
         return ImageOps.expand(image, sides, pillow_color(fill, image))
     left, top, right, bottom = (max(side, 0) for side in sides)
-    pixels = np.asarray(ImageOps.expand(image, tuple(min(side, 0) for side in sides)))  # type: ignore[arg-type]
+    pixels = np.asarray(ImageOps.expand(image, tuple(min(side, 0) for side in sides)))
     widths = [(top, bottom), (left, right), (0, 0)][: pixels.ndim]
     padded = picture_of(np.pad(pixels, widths, mode))  # type: ignore[call-overload]
     if image.mode == "P":

@@ -60,7 +60,7 @@ def _sample(image: Tensor, grid: Tensor, mode: str, fill: Fill) -> Tensor:
 
 def _projected(image: Tensor, size: Sequence[int], centred: bool, rows: Any, scale: Any) -> Tensor:
     """Each pixel centre (x, y, 1) times the matrix `rows`, whose rows are divided by `scale`."""
-    dtype = np.float64 if image.dtype is dtypes.float64 else np.float32
+    dtype: Any = np.float64 if image.dtype is dtypes.float64 else np.float32
     y, x = (np.arange(count, dtype=dtype) + (0.5 - centred * count / 2) for count in size)
     across, down, offset = np.array(rows, dtype).T / np.array(scale, dtype)
     # Not a matrix product: its rounding, which decides a place midway between two pixels, varies.
