@@ -26,15 +26,17 @@ class Cauchy(LocationScale):
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
         return self.loc + self._noise(sample_shape).cauchy_() * self.scale
 
+    def _standardized(self, value: Tensor) -> Tensor:
+        return (value - self.loc) / self.scale
+
     def log_prob(self, value: Tensor) -> Tensor:
         self._check(value)
-        return (
-            -math.log(math.pi) - self.scale.log() - (((value - self.loc) / self.scale) ** 2).log1p()
-        )
+        peak = -(math.pi * self.scale).log()
+        return peak - self._standardized(value).square().log1p()
 
     def cdf(self, value: Tensor) -> Tensor:
         self._check(value)
-        return ((value - self.loc) / self.scale).atan() / math.pi + 0.5
+        return self._standardized(value).atan() / math.pi + 0.5
 
     def icdf(self, value: Tensor) -> Tensor:
         return (math.pi * (value - 0.5)).tan() * self.scale + self.loc

@@ -84,6 +84,13 @@ OBSTACLES = {
         "2 download urllib.request.urlretrieve"
     ],
     "import pandas as pd\npd.read_csv('https://example.org/a.csv')": ["2 download pandas.read_csv"],
+    "from torchvision import datasets\ndatasets.MNIST('data', download=True)": [
+        "2 download torchvision.datasets.MNIST"
+    ],
+    "from torchvision.models import *\nresnet18()\nresnet18(weights=ResNet18_Weights.DEFAULT)": [
+        "3 download torchvision.models.resnet18"
+    ],
+    "torch.hub.load('some/repo', 'net')": ["1 absent torch.hub.load of 'some/repo'"],
     "!mkdir data && wget -q $url": ["1 download wget"],
     "\n\nx = 1\n!echo a \\\n  b\nfiles = !ls": ["4 shell echo", "6 shell ls"],
     "%%bash\nmake": ["1 shell %%bash"],
@@ -201,6 +208,17 @@ def test_a_download_is_reported_only_if_its_file_is_missing(found):
     cell = "import os, requests\nif not os.path.exists('tools.py'): requests.get(url)\nimport tools"
     assert found(cell) == ["2 download requests.get"]
     assert found(cell, files={"tools.py": ""}) == []
+
+
+def test_data_sets_and_weights_that_come_with_the_lesson_are_not_downloads(found):
+    cell = """
+        import torchvision as tv
+        tv.datasets.CIFAR10(root="data", download=True), tv.datasets.MNIST("data", download=True)
+        torch.hub.set_dir("weights")
+        tv.models.resnet18(weights="DEFAULT")
+    """
+    names = ["data/cifar-10-batches-py/a", "data/MNIST/raw/a", "weights/checkpoints/a"]
+    assert found(cell, files=dict.fromkeys(names, "")) == []
 
 
 def test_the_place_decides_what_is_missing(found):

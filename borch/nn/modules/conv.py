@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
-import types
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from borch._core.absent import module_getattr
 from borch._core.errors import mistake
@@ -13,9 +11,9 @@ from borch._core.public import Public
 from borch._core.shapes import Ints, Shape
 from borch._core.tensor import Tensor
 from borch.nn import functional as F
-from borch.nn import init
+from borch.nn.modules._naming import copy_init_into
 from borch.nn.modules.lazy import LazyModuleMixin
-from borch.nn.modules.linear import blank_parameter
+from borch.nn.modules.linear import add_weight_and_bias, draw_weight_and_bias
 from borch.nn.modules.module import Module
 from borch.nn.modules.utils import _ntuple, _reverse_repeat_tuple
 from borch.nn.parameter import UninitializedParameter
@@ -27,20 +25,8 @@ __all__ = [
 ]  # fmt: skip
 __getattr__ = module_getattr(__name__)
 
-Layer = TypeVar("Layer", bound=type)
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
-
-
-def _own_init(cls: Layer) -> Layer:
-    """Let a missing argument's error name `cls`, and not the base whose `__init__` it shares."""
-    shared: Any = cls.__init__  # type: ignore[misc]
-    own = types.FunctionType(
-        shared.__code__, shared.__globals__, None, shared.__defaults__, shared.__closure__
-    )
-    own.__qualname__, own.__annotations__ = f"{cls.__name__}.__init__", shared.__annotations__
-    cls.__init__ = own  # type: ignore[misc]
-    return cls
 
 
 def _check_groups(groups: int, **channels: int) -> None:
@@ -110,17 +96,12 @@ class _ConvNd(Module):
         return (whole, grouped // self.groups, *self.kernel_size)
 
     def _create_parameters(self, bias: bool, **options: Any) -> None:
-        self.weight = blank_parameter(*self._weight_shape(), **options)
-        offsets = blank_parameter(self.out_channels, **options) if bias else None
-        self.register_parameter("bias", offsets)
+        add_weight_and_bias(self, self._weight_shape(), self.out_channels, bias, **options)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Draw weight and bias uniformly within `1 / sqrt(size of a filter)` of zero."""
-        init.kaiming_uniform_(self.weight, a=math.sqrt(5))
-        if self.bias is not None and (inputs := math.prod(self.weight.shape[1:])):
-            bound = 1 / math.sqrt(inputs)
-            init.uniform_(self.bias, -bound, bound)
+        draw_weight_and_bias(self.weight, self.bias)
 
     def extra_repr(self) -> str:
         shown = {"kernel_size": self.kernel_size, "stride": self.stride}
@@ -224,42 +205,36 @@ class _ConvTransposeNd(_ConvNd):
         return self._function(input, self.weight, self.bias, *settings)
 
 
-@_own_init
 class Conv1d(_ConvForwardNd):
     """Slides learnt filters over ([batch,] in_channels, length)."""
 
     _rank, _function = 1, staticmethod(F.conv1d)
 
 
-@_own_init
 class Conv2d(_ConvForwardNd):
     """Slides learnt filters over ([batch,] in_channels, height, width)."""
 
     _rank, _function = 2, staticmethod(F.conv2d)
 
 
-@_own_init
 class Conv3d(_ConvForwardNd):
     """Slides learnt filters over ([batch,] in_channels, depth, height, width)."""
 
     _rank, _function = 3, staticmethod(F.conv3d)
 
 
-@_own_init
 class ConvTranspose1d(_ConvTransposeNd):
     """Enlarges ([batch,] in_channels, length): each element adds a learnt filter."""
 
     _rank, _function = 1, staticmethod(F.conv_transpose1d)
 
 
-@_own_init
 class ConvTranspose2d(_ConvTransposeNd):
     """Enlarges ([batch,] in_channels, height, width): each element adds a learnt filter."""
 
     _rank, _function = 2, staticmethod(F.conv_transpose2d)
 
 
-@_own_init
 class ConvTranspose3d(_ConvTransposeNd):
     """Enlarges ([batch,] in_channels, depth, height, width): each element adds a learnt filter."""
 
@@ -295,43 +270,42 @@ class _LazyConvXdMixin(LazyModuleMixin):
         self.reset_parameters()
 
 
-@_own_init
 class LazyConv1d(_LazyConvXdMixin, Conv1d):
     """A Conv1d without the `in_channels` argument, which it takes from its first input."""
 
     cls_to_become = Conv1d
 
 
-@_own_init
 class LazyConv2d(_LazyConvXdMixin, Conv2d):
     """A Conv2d without the `in_channels` argument, which it takes from its first input."""
 
     cls_to_become = Conv2d
 
 
-@_own_init
 class LazyConv3d(_LazyConvXdMixin, Conv3d):
     """A Conv3d without the `in_channels` argument, which it takes from its first input."""
 
     cls_to_become = Conv3d
 
 
-@_own_init
 class LazyConvTranspose1d(_LazyConvXdMixin, ConvTranspose1d):
     """A ConvTranspose1d without `in_channels`, which it takes from its first input."""
 
     cls_to_become = ConvTranspose1d
 
 
-@_own_init
 class LazyConvTranspose2d(_LazyConvXdMixin, ConvTranspose2d):
     """A ConvTranspose2d without `in_channels`, which it takes from its first input."""
 
     cls_to_become = ConvTranspose2d
 
 
-@_own_init
 class LazyConvTranspose3d(_LazyConvXdMixin, ConvTranspose3d):
     """A ConvTranspose3d without `in_channels`, which it takes from its first input."""
 
     cls_to_become = ConvTranspose3d
+
+
+copy_init_into(Conv1d, Conv2d, Conv3d, ConvTranspose1d, ConvTranspose2d, ConvTranspose3d)
+copy_init_into(LazyConv1d, LazyConv2d, LazyConv3d)
+copy_init_into(LazyConvTranspose1d, LazyConvTranspose2d, LazyConvTranspose3d)

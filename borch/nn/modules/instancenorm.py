@@ -83,18 +83,18 @@ class InstanceNorm3d(_InstanceNorm):
 
 
 class LazyInstanceNorm1d(_LazyNormBase, _InstanceNorm):
-    """A InstanceNorm1d that takes `num_features` from its first input."""
+    """An InstanceNorm1d that takes `num_features` from its first input."""
 
     cls_to_become, _ranks = InstanceNorm1d, InstanceNorm1d._ranks
 
 
 class LazyInstanceNorm2d(_LazyNormBase, _InstanceNorm):
-    """A InstanceNorm2d that takes `num_features` from its first input."""
+    """An InstanceNorm2d that takes `num_features` from its first input."""
 
     cls_to_become, _ranks = InstanceNorm2d, InstanceNorm2d._ranks
 
 
 class LazyInstanceNorm3d(_LazyNormBase, _InstanceNorm):
-    """A InstanceNorm3d that takes `num_features` from its first input."""
+    """An InstanceNorm3d that takes `num_features` from its first input."""
 
     cls_to_become, _ranks = InstanceNorm3d, InstanceNorm3d._ranks

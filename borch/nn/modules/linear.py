@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import borch
@@ -21,6 +22,23 @@ __getattr__ = module_getattr(__name__)
 
 def blank_parameter(*shape: int, device: Any, dtype: Any) -> Parameter:
     return Parameter(borch.empty(shape, device=device, dtype=dtype))
+
+
+def add_weight_and_bias(
+    layer: Module, shape: Sequence[int], outputs: int, has_bias: bool, **options: Any
+) -> None:
+    layer.weight = blank_parameter(*shape, **options)
+    layer.register_parameter("bias", blank_parameter(outputs, **options) if has_bias else None)
+
+
+def draw_weight_and_bias(weight: Tensor, bias: Tensor | None) -> None:
+    """Draw both uniformly within `1 / sqrt(n)` of zero, where n inputs feed each output."""
+    # This slope gives that limit, rounded as it is in PyTorch's seeded weights.
+    init.kaiming_uniform_(weight, a=math.sqrt(5))
+    if bias is not None:
+        inputs = math.prod(weight.shape[1:])
+        limit = inputs and 1 / math.sqrt(inputs)
+        init.uniform_(bias, -limit, limit)
 
 
 class Identity(Module):
@@ -49,18 +67,13 @@ class Linear(Module):
     ) -> None:
         super().__init__()
         self.in_features, self.out_features = in_features, out_features
-        self.weight = blank_parameter(out_features, in_features, device=device, dtype=dtype)
-        offsets = blank_parameter(out_features, device=device, dtype=dtype) if bias else None
-        self.register_parameter("bias", offsets)
+        shape = (out_features, in_features)
+        add_weight_and_bias(self, shape, out_features, bias, device=device, dtype=dtype)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Draw weight and bias uniformly within `1 / sqrt(in_features)` of zero."""
-        init.kaiming_uniform_(self.weight, a=math.sqrt(5))
-        if self.bias is not None:
-            inputs = self.weight.size(1)
-            bound = 1 / math.sqrt(inputs) if inputs else 0
-            init.uniform_(self.bias, -bound, bound)
+        draw_weight_and_bias(self.weight, self.bias)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.linear(input, self.weight, self.bias)
@@ -110,6 +123,9 @@ class LazyLinear(LazyModuleMixin, Linear):
 class Bilinear(Module):
     """Output `k` is `input1 @ weight[k] @ input2 + bias[k]`."""
 
+    weight: Any
+    bias: Any
+
     def __init__(
         self,
         in1_features: int,
@@ -123,9 +139,7 @@ class Bilinear(Module):
         self.in1_features, self.in2_features = in1_features, in2_features
         self.out_features = out_features
         shape = (out_features, in1_features, in2_features)
-        self.weight = blank_parameter(*shape, device=device, dtype=dtype)
-        offsets = blank_parameter(out_features, device=device, dtype=dtype) if bias else None
-        self.register_parameter("bias", offsets)
+        add_weight_and_bias(self, shape, out_features, bias, device=device, dtype=dtype)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:

@@ -9,14 +9,15 @@ from pathlib import Path, PureWindowsPath
 
 from borch_kernel.check.findings import Obstacle
 from borch_kernel.check.packages import Site, requested_name
-from borch_kernel.check.values import Call, Constant, Named, text_of
+from borch_kernel.check.torch_names import find
+from borch_kernel.check.values import Call, Named, text_of, truth
 from borch_kernel.installs.commands import rewrite
 from borch_kernel.installs.requirements import Filter
 
 _FETCHES = re.compile(
     r"""urllib\.request\.(urlopen|urlretrieve) | six\.moves\.urllib\.request\.url\w+
       | (requests(\.Session)?|httpx)\.(get|post|head|request|stream) | (gdown|wget|nltk)\.download\w*
-      | torch\.(hub|utils\.model_zoo)\.(load\w*|download_url_to_file|list)
+      | torch\.(hub|utils\.model_zoo)\.(load_\w*url|download_url_to_file)
       | torchvision\.datasets\.utils\.download\w+
       | sklearn\.datasets\.fetch_\w+ | (datasets|seaborn)\.load_dataset | kagglehub\.\w+_download
       | huggingface_hub\.\w+_download | tiktoken\.(get_encoding|encoding_for_model)
@@ -51,6 +52,12 @@ _IN_PYTHON = {
     "unzip": "shutil.unpack_archive",
 }
 _SHIP_IT = "Put the data in the lesson's folder, and read it from there."
+_SHIP_DATA_SET = (
+    "Run this once on a desktop, with `root` inside the lesson's folder, and keep the files."
+)
+_SHIP_WEIGHTS = (
+    'Call `torch.hub.set_dir("weights")` first, run this once on a desktop, and keep that folder.'
+)
 
 
 class _Requested(Filter):
@@ -72,13 +79,16 @@ def _is_url(text: str | None) -> bool:
     return bool(text and text.startswith(("http://", "https://", "ftp://")))
 
 
+def _wants_weights(call: Call) -> bool:
+    if not (call.name.startswith("torchvision.models.") or call.name == "torch.hub.load"):
+        return False
+    weights = call.keywords.get("weights", call.keywords.get("pretrained"))
+    return isinstance(weights, Named) or bool(truth(weights))
+
+
 def _is_download(call: Call) -> bool:
-    if call.name.startswith("torchvision.models."):
-        weights = call.keywords.get("weights", call.keywords.get("pretrained"))
-        return isinstance(weights, Named) or (isinstance(weights, Constant) and bool(weights.value))
-    return bool(_FETCHES.fullmatch(call.name)) or (
-        bool(_READS.fullmatch(call.name)) and _is_url(text_of(call.argument(0)))
-    )
+    reads_a_url = _READS.fullmatch(call.name) and _is_url(text_of(call.argument(0)))
+    return bool(reads_a_url or _FETCHES.fullmatch(call.name))
 
 
 class Outside:
@@ -88,6 +98,7 @@ class Outside:
         self.folder, self.site = folder, site
         self.installed: set[str] = set()
         self.may_have_any_file = False
+        self._has_weights = False
         self._mentioned: set[str] = set()
 
     def has_file(self, path: str) -> bool:
@@ -101,13 +112,13 @@ class Outside:
         is_folder = self.may_have_any_file and module in self._mentioned
         return is_folder or f"{module}.py" in self._mentioned
 
-    def _download(self, subject: str) -> Obstacle | None:
+    def _download(self, subject: str, fix: str = _SHIP_IT) -> Obstacle | None:
         self.may_have_any_file = True
         if self.site is None:
             return None
         why = "a browser tab can reach only the few servers that allow it"
         why = "the offline site makes no outside request" if self.site.offline else why
-        return Obstacle("download", subject, f"{subject} downloads, and {why}.", _SHIP_IT)
+        return Obstacle("download", subject, f"{subject} downloads, and {why}.", fix)
 
     def command(self, line: str) -> Obstacle | None:
         """The obstacle in a line for the shell."""
@@ -151,15 +162,21 @@ class Outside:
         message = f"The file {path} is not with the lesson."
         return Obstacle("file", path, message, _SHIP_IT, FileNotFoundError, is_certain=False)
 
+    def _has_data_set(self, call: Call) -> bool:
+        root = text_of(call.argument(0, "root"))
+        folder = getattr(find(call.name), "base_folder", call.method)
+        return root is not None and self.has_file(os.path.join(root, folder))
+
     def obstacle(self, call: Call) -> Obstacle | None:
         if _is_download(call):
             return self._download(call.name)
-        if call.name.startswith("torchvision.datasets.") and call.keywords.get(
-            "download"
-        ) == Constant(True):
-            root = text_of(call.argument(0, "root"))
-            is_there = root is not None and self.has_file(os.path.join(root, call.method))
-            return None if is_there else self._download(call.name)
+        if call.name == "torch.hub.set_dir":
+            folder = text_of(call.argument(0, "d"))
+            self._has_weights = folder is None or self.has_file(f"{folder}/checkpoints")
+        if _wants_weights(call):
+            return None if self._has_weights else self._download(call.name, _SHIP_WEIGHTS)
+        if call.name.startswith("torchvision.datasets.") and truth(call.keywords.get("download")):
+            return None if self._has_data_set(call) else self._download(call.name, _SHIP_DATA_SET)
         if _READS.fullmatch(call.name):
             return self._missing_file(call)
         if call.name == "os.chdir" or call.method in ("extractall", "unpack_archive"):

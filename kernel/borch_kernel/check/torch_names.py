@@ -10,10 +10,16 @@ from typing import Any
 
 import borch
 from borch._core.absent import AbsentMember, is_torch_module, own_name, refusal, torch_names
-from borch._core.errors import BorchAttributeError, BorchError, BorchImportError, facts_of
+from borch._core.errors import (
+    BorchAttributeError,
+    BorchError,
+    BorchImportError,
+    facts_of,
+    unsupported,
+)
 from borch._placeholders import is_placeholder
 from borch_kernel.check.findings import Obstacle
-from borch_kernel.check.values import Call, Constant, Named, Result, Value
+from borch_kernel.check.values import Call, Constant, Named, Result, Value, text_of
 
 # Other libraries' objects have members called `values` or `name`. These words mark a tensor's.
 _ONLY_ON_TENSORS = ("to_sparse", "to_mkldnn", "to_padded_tensor", "record_stream", "int_repr")
@@ -93,6 +99,10 @@ def _refused_option(call: Call) -> Obstacle | None:
             message = f"{option}=True is not available in borch. borch has only dense tensors."
             fix = f"Leave out {option}=True: the gradient has the same values."
             return Obstacle("absent", f"{option}=True", message, fix, BorchError)
+    repository = text_of(call.argument(0, "repo_or_dir")) if call.name == "torch.hub.load" else None
+    if repository and repository.partition(":")[0] != "pytorch/vision":
+        feature, why = f"torch.hub.load of {repository!r}", "It would run that repository's code."
+        return refused(unsupported(feature, why, "Import the model's class yourself."))
     is_on_cpu = call.argument(0, "device_type") == Constant("cpu") or ".cpu." in call.name
     is_enabled = call.keywords.get("enabled", Constant(True)) == Constant(True)
     if call.method == "autocast" and is_on_cpu and is_enabled:
