@@ -9,6 +9,7 @@ NODE_MODULES := labextension/node_modules/.package-lock.json
 PACKAGING := pyproject.toml hatch_build.py $(wildcard kernel/kernelspec/*)
 
 .PHONY: lab test extension
+.DELETE_ON_ERROR:
 
 lab: .venv/lab-installed
 	$(BIN)/borch lab $(ARGS)

@@ -31,7 +31,7 @@ _SAVED_RIGHT_PANEL = """jupyterapp.serviceManager.workspaces.fetch('default')
 def serve(home):
     """Yields the URL, with its token, of a server that keeps everything under `home`."""
     shutil.copytree(ROOT / "kernel/kernelspec", home / "kernels" / KERNEL_NAME)
-    shutil.copytree(built_extension(), home / "extensions/borch-labextension")
+    shutil.copytree(built_extension(), home / "labextensions/borch-labextension")
     (home / "work").mkdir()
     for name, settings in _CONFIG.items():
         file = home / "config" / name
@@ -49,7 +49,7 @@ def serve(home):
     }
     options = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
-        f"--LabApp.labextensions_path={home / 'extensions'}",
+        f"--LabApp.labextensions_path={home / 'labextensions'}",
         "--LabApp.extension_manager=readonly",
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
