@@ -1,7 +1,6 @@
 """Runs each lesson as a learner gets it, answers its exercises, and runs it on real PyTorch."""
 
 import re
-from decimal import Decimal
 
 import nbformat
 import pytest
@@ -12,9 +11,15 @@ from nbformat.v4 import new_code_cell
 
 from borch.exercises import Exercises
 from borch_kernel import KERNEL_NAME
-from borch_kernel.cards import MIME_TYPE
 from borch_kernel.tutorials import copy_tutorials, tutorials
-from support.course import LEARNED, check_learned
+from support.course import (
+    LEARNED,
+    assert_same_but_for_rounding,
+    cards_of,
+    check_learned,
+    outputs_of,
+    text_of,
+)
 
 every_lesson = pytest.mark.parametrize("path", tutorials(), ids=lambda path: path.stem)
 
@@ -27,28 +32,6 @@ CARDS = {
     ],
 }
 BEYOND_TORCH = {"11-physics"}
-NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]\d+)?)")
-
-
-def outputs_of(cells):
-    return [output for cell in cells for output in cell.get("outputs", ())]
-
-
-def cards_of(cells):
-    return [o.data[MIME_TYPE] for o in outputs_of(cells) if MIME_TYPE in o.get("data", {})]
-
-
-def text_of(cells):
-    """What the cells show, but for cards and warnings."""
-    text = ""
-    for output in outputs_of(cells):
-        if output.get("name") == "stdout":
-            text += output.text
-        elif output.output_type == "error":
-            text += f"{output.ename}: {output.evalue.splitlines()[0]}\n"
-        elif "data" in output and MIME_TYPE not in output.data:
-            text += output.data["text/plain"] + "\n"
-    return text
 
 
 def exercises_of(path):
@@ -85,16 +68,6 @@ def run_lesson(path, folder, **options):
         assert words in text_of([cell]), cell.source
     check_learned(path.stem, text_of(lesson))
     return lesson, [cell for cell, words in tried if words == "Correct."]
-
-
-def assert_same_but_for_rounding(ours, theirs):
-    """Words are equal. A decimal or a percentage may be 1% or one last digit apart."""
-    ours, theirs = NUMBER.split(ours), NUMBER.split(theirs)
-    assert ours[::2] == theirs[::2]
-    for own, other, after in zip(ours[1::2], theirs[1::2], ours[2::2], strict=True):
-        is_count = own.isdigit() and other.isdigit() and not after.startswith("%")
-        last_digit = 0 if is_count else 10.0 ** Decimal(other).as_tuple().exponent
-        assert float(own) == pytest.approx(float(other), rel=0.01, abs=1.01 * last_digit)
 
 
 @pytest.fixture(scope="module")

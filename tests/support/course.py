@@ -1,6 +1,11 @@
 """What each lesson of the course must show, wherever it runs."""
 
 import re
+from decimal import Decimal
+
+import pytest
+
+from borch_kernel.cards import MIME_TYPE
 
 # A string is printed as it stands. In (pattern, low, high), the number at # lies within the bounds.
 LEARNED = {
@@ -29,6 +34,38 @@ LEARNED = {
         "exactly the same losses: True",
     ],
 }
+NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]\d+)?)")
+
+
+def outputs_of(cells):
+    return [output for cell in cells for output in cell.get("outputs", ())]
+
+
+def cards_of(cells):
+    return [o.data[MIME_TYPE] for o in outputs_of(cells) if MIME_TYPE in o.get("data", {})]
+
+
+def text_of(cells):
+    """What the cells show, but for cards and warnings."""
+    text = ""
+    for output in outputs_of(cells):
+        if output.get("name") == "stdout":
+            text += output.text
+        elif output.output_type == "error":
+            text += f"{output.ename}: {output.evalue.splitlines()[0]}\n"
+        elif "data" in output and MIME_TYPE not in output.data:
+            text += output.data["text/plain"] + "\n"
+    return text
+
+
+def assert_same_but_for_rounding(ours, theirs):
+    """Words are equal. A decimal or a percentage may be 1% or one last digit apart."""
+    ours, theirs = NUMBER.split(ours), NUMBER.split(theirs)
+    assert ours[::2] == theirs[::2]
+    for own, other, after in zip(ours[1::2], theirs[1::2], ours[2::2], strict=True):
+        is_count = own.isdigit() and other.isdigit() and not after.startswith("%")
+        last_digit = 0 if is_count else 10.0 ** Decimal(other).as_tuple().exponent
+        assert float(own) == pytest.approx(float(other), rel=0.01, abs=1.01 * last_digit)
 
 
 def check_learned(lesson, outputs):
