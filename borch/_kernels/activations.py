@@ -24,6 +24,14 @@ def relu_backward(grad: Array, output: Array) -> Any:
     return zeroed(grad, output <= 0)
 
 
+@accelerated
+def leak(values: Array, x: Array, slope: float) -> Any:
+    """`values` where `x` is positive, and `slope * values` elsewhere."""
+    if 0 <= slope <= 1:  # several times faster than `where`, which branches on each element
+        return values * np.maximum(x > 0, x.dtype.type(slope))
+    return np.where(x > 0, values, values * slope)
+
+
 def _scaled(grad: Array, slope: Any) -> Any:
     """The gradient through a slope, which is a temporary that may be overwritten."""
     if slope.dtype.kind == "c" or slope.shape != grad.shape:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from borch._kernels.masks import fill_where
 from borch._kernels.products import matrix_product
 from borch._kernels.softmax import rounded, safe_softmax
 from borch._kernels.sums import total
@@ -34,7 +35,7 @@ def attend(
     if bias is not None:
         add(scores, bias, scores)
     if is_causal:
-        np.copyto(scores, -np.inf, where=later_keys(*scores.shape[-2:]))
+        fill_where(later_keys(*scores.shape[-2:]), scores, -np.inf)
     if half is None:
         weights = safe_softmax(scores, scores.ndim - 1)
         return matrix_product(weights, value), weights

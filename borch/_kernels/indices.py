@@ -16,6 +16,11 @@ def as_index(indices: NDArray[Any]) -> NDArray[np.intp]:
 
 
 @accelerated
+def take_rows(matrix: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
+    return matrix.take(rows, 0)
+
+
+@accelerated
 def add_rows(matrix: NDArray[Any], rows: NDArray[np.intp], values: NDArray[Any]) -> None:
     """Add each row of `values` to its row of a contiguous matrix, in order."""
     # ufunc.at is ten times faster on flat arrays.

@@ -27,6 +27,11 @@ def select(mask: NDArray[Any], chosen: NDArray[Any], other: NDArray[Any]) -> Any
     return result.view(chosen.dtype)
 
 
+@accelerated
+def fill_where(mask: NDArray[Any], array: NDArray[Any], value: Any) -> None:
+    np.copyto(array, value, where=mask)
+
+
 def zeroed(values: NDArray[Any], mask: NDArray[Any]) -> Any:
     """`values` with zero where `mask` holds, even in place of an infinity or NaN."""
     return select(~mask, values, np.zeros((), values.dtype))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from borch._kernels.indices import as_index
 from borch._kernels.patches import overlap, rounds_each_sum
+from borch._kernels.simd import accelerated
 
 Array = NDArray[Any]
 
@@ -89,8 +90,15 @@ class AxisMap:
             terms.append(_Term(_compact(targets), _compact(self.sources[entries]), weights))
         return terms
 
+    @functools.cached_property
+    def single_weights(self) -> Array | None:
+        return None if self.weights is None else self.weights.astype(np.float32, copy=False)
+
     def apply(self, array: Array, axis: int) -> Array:
         """Map `array` along `axis`, which counts from the front. The result is a new array."""
+        return mapped_axis(array, axis, self)
+
+    def by_terms(self, array: Array, axis: int) -> Array:
         before, after = (slice(None),) * axis, (1,) * (array.ndim - axis - 1)
 
         def read(sources: Array | slice, weights: Array | None) -> Array:
@@ -117,6 +125,11 @@ class AxisMap:
         for targets, sources, weights in terms:
             result[(*before, targets)] += read(sources, weights)
         return result
+
+
+@accelerated
+def mapped_axis(array: Array, axis: int, entries: AxisMap) -> Array:
+    return entries.by_terms(array, axis)
 
 
 class SlidingSums:

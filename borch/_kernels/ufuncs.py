@@ -6,4 +6,6 @@ from borch._kernels.simd import accelerated
 
 add, subtract = accelerated(np.add), accelerated(np.subtract)
 multiply, divide = accelerated(np.multiply), accelerated(np.divide)
-exp, log, tanh = accelerated(np.exp), accelerated(np.log), accelerated(np.tanh)
+exp, expm1 = accelerated(np.exp), accelerated(np.expm1)
+log, log1p = accelerated(np.log), accelerated(np.log1p)
+tanh = accelerated(np.tanh)

@@ -13,6 +13,7 @@ from borch._core.elementwise import Elementwise, binary, conj, elementwise, unar
 from borch._core.primitive import Derivative, Kernel
 from borch._core.public import export_methods, op
 from borch._core.tensor import Tensor
+from borch._kernels import ufuncs
 from borch._ops.arithmetic import which_are_tensors
 from borch._ops.selection import where
 
@@ -26,7 +27,7 @@ def _declare(name: str, kernel: Kernel, doc: str, derivative: Derivative) -> Non
 
 def _log1p(input: Array) -> Any:
     if input.dtype.kind != "c":
-        return np.log1p(input)
+        return ufuncs.log1p(input)
     # numpy's complex version adds one first. Kahan's factor undoes that rounding.
     shifted = 1 + input
     near_zero = np.where(shifted == 1, input, np.log(shifted) * (input / (shifted - 1)))

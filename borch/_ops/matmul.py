@@ -12,9 +12,9 @@ from borch._core.errors import mistake
 from borch._core.primitive import primitive
 from borch._core.public import bind_operator, op
 from borch._core.shapes import broadcast_shape
-from borch._core.state import deferred
+from borch._core.state import deferred, mode, quiet, transforms
 from borch._core.strides import view_strides
-from borch._core.tensor import Tensor
+from borch._core.tensor import Tensor, wrap
 from borch._kernels.products import matrix_product
 from borch._ops.one_hot import compact_linear, compact_product
 from borch._ops.reshaping import expanded, expanded_shape, reshaped, reshaped_result, transposed
@@ -52,12 +52,23 @@ def _product(left: Tensor, right: Tensor) -> Any:
     return _mm(left, right, _is_transposed(right))
 
 
+def _needs_no_history(grad: Tensor) -> bool:
+    """Whether a derivative may multiply the arrays directly, which saves three ops a layer."""
+    return not mode.recording and not transforms and grad._array.dtype.char in "fd"
+
+
 def _left_derivative(grad: Tensor, right: Tensor) -> Any:
+    if _needs_no_history(grad):
+        return wrap(quiet().run(matrix_product, grad._array, right._array.T))
     return _product(grad, transposed(conj(right)))
 
 
 def _right_derivative(grad: Tensor, left: Tensor, right_is_transposed: bool) -> Any:
     """Stored as the operand is, so that the gradient of a Linear's weight needs no copy."""
+    if _needs_no_history(grad):
+        if right_is_transposed:
+            return wrap(quiet().run(matrix_product, grad._array.T, left._array).T)
+        return wrap(quiet().run(matrix_product, left._array.T, grad._array))
     if right_is_transposed:
         return transposed(_product(transposed(grad), conj(left)))
     return _product(transposed(conj(left)), grad)

@@ -16,7 +16,7 @@ from borch._core.public import export_methods, function, method, op
 from borch._core.shapes import broadcast_shape, check_output_shape
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
-from borch._kernels.masks import select
+from borch._kernels.masks import fill_where, select
 from borch._ops.arithmetic import result_dtype
 
 _where = Elementwise(
@@ -64,7 +64,7 @@ def _where_method(input: Tensor, condition: Tensor, other: Tensor | Number) -> A
 
 def _masked_fill(input: Array, mask: Array, value: Array | Number) -> None:
     number = value.item() if isinstance(value, np.ndarray) else value
-    np.copyto(input, dtypes.checked_number(number, FROM_NUMPY[input.dtype]), where=mask)
+    fill_where(mask, input, np.asarray(dtypes.checked_number(number, FROM_NUMPY[input.dtype])))
 
 
 def _outside_mask(grad: Tensor, mask: Tensor) -> Any:

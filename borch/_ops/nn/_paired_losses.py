@@ -16,6 +16,7 @@ from borch._core.primitive import CONSTANT, Primitive, primitive
 from borch._core.public import namespaced
 from borch._core.shapes import broadcast_shape, check_output_shape
 from borch._core.tensor import Tensor
+from borch._kernels.ufuncs import exp, log, log1p
 from borch._ops.conversion import converted
 from borch._ops.nn.loss_reduction import MEAN, grad_of_terms, reduced, reduced_array
 from borch._ops.nn.operands import in_single_precision, recorded_as, require_constant
@@ -67,11 +68,11 @@ def _rounded_once(function: Callable[[Array], Any], half: Array) -> Any:
 def _sigmoid(x: Any) -> Any:
     if isinstance(x, Tensor):
         return x.sigmoid()
-    return _rounded_once(_sigmoid, x) if x.itemsize == 2 else 1 / (1 + np.exp(-x))
+    return _rounded_once(_sigmoid, x) if x.itemsize == 2 else 1 / (1 + exp(-x))
 
 
 def _log(x: Any) -> Any:
-    return x.log() if isinstance(x, Tensor) else np.log(x)
+    return x.log() if isinstance(x, Tensor) else log(x)
 
 
 def _softplus(x: Any) -> Any:
@@ -79,7 +80,7 @@ def _softplus(x: Any) -> Any:
         return x.logaddexp(x.new_zeros(()))
     if x.itemsize == 2:
         return _rounded_once(_softplus, x)
-    return np.maximum(x, 0) + np.log1p(np.exp(-abs(x)))
+    return np.maximum(x, 0) + log1p(exp(-abs(x)))
 
 
 def _huber_terms(gap: Array, delta: float) -> Array:
@@ -99,13 +100,13 @@ _smooth_l1 = _distance_loss(
 
 
 def _soft_margin_slope(x: Any, y: Any, _: None) -> Any:
-    odds = (-x * y).exp() if isinstance(x, Tensor) else np.exp(-x * y)
+    odds = (-x * y).exp() if isinstance(x, Tensor) else exp(-x * y)
     return -y * odds / (1 + odds)
 
 
 _soft_margin = _paired_loss(
     "SoftMarginLossBackward0",
-    lambda x, y, _: np.log1p(np.exp(-x * y)),
+    lambda x, y, _: log1p(exp(-x * y)),
     _soft_margin_slope,
     lambda x, y, _: _soft_margin_slope(y, x, None),
 )
@@ -118,7 +119,7 @@ def _bce_terms(input: Array, target: Array, _: None) -> Any:
             message = f"all elements of {which} should be between 0 and 1"
             raise mistake(RuntimeError, message, "loss.probabilities", which=which, **span)
     # The floor keeps the loss finite for a prediction that is certain and wrong.
-    no, yes = np.maximum(np.log1p(-input), -100), np.maximum(np.log(input), -100)
+    no, yes = np.maximum(log1p(-input), -100), np.maximum(log(input), -100)
     return (target - 1) * no - target * yes
 
 

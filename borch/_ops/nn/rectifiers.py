@@ -15,6 +15,7 @@ from borch._core.generator import Generator, default_generator
 from borch._core.primitive import CONSTANT, no_derivative, primitive
 from borch._core.public import namespaced, op
 from borch._core.tensor import Tensor
+from borch._kernels.activations import leak
 from borch._kernels.masks import zeroed
 from borch._ops.nn.activations import Activation, backward_step, both_forms
 from borch._ops.type_info import finfo
@@ -65,17 +66,10 @@ def hardtanh(
     return _hardtanh(input, *_storable(input, min_val, max_val), in_place=_in_place)
 
 
-def _leak(values: Array, x: Array, slope: float) -> Any:
-    """`values` where `x` is positive, and `slope * values` elsewhere."""
-    if 0 <= slope <= 1:  # several times faster than `where`, which branches on each element
-        return values * np.maximum(x > 0, x.dtype.type(slope))
-    return np.where(x > 0, values, values * slope)
-
-
 def _leaky(stem: str) -> Activation:
-    backward = backward_step(stem, _leak)
+    backward = backward_step(stem, leak)
     return Activation(
-        "leaky_relu", stem, lambda x, slope: _leak(x, x, slope), backward, from_result=backward
+        "leaky_relu", stem, lambda x, slope: leak(x, x, slope), backward, from_result=backward
     )
 
 

@@ -14,7 +14,7 @@ from borch._core.tensor import Tensor
 from borch._kernels import gelu as kernels
 from borch._kernels.activations import sigmoid, silu_backward
 from borch._kernels.activations import silu as silu_value
-from borch._kernels.ufuncs import exp, tanh
+from borch._kernels.ufuncs import exp, expm1, log1p, tanh
 from borch._ops.nn.activations import Activation, backward_step, both_forms
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
@@ -25,7 +25,7 @@ def _logistic_slope(x: Tensor) -> Tensor:
 
 
 def _elu_value(x: Array, alpha: float, scale: float, rate: float) -> Any:
-    return np.where(x > 0, x * scale, np.expm1(x * rate) * (alpha * scale))
+    return np.where(x > 0, x * scale, expm1(x * rate) * (alpha * scale))
 
 
 def _elu_gradient(grad: Array, x: Array, alpha: float, scale: float, rate: float) -> Any:
@@ -114,7 +114,7 @@ def silu(input: Tensor, *, _in_place: bool = False) -> Tensor:
 
 
 def _mish_gate(x: Array) -> Any:
-    return tanh(np.log1p(exp(x)))
+    return tanh(log1p(exp(x)))
 
 
 def _mish_gradient(grad: Array, x: Array) -> Any:
@@ -144,7 +144,7 @@ def mish(input: Tensor, *, _in_place: bool = False) -> Tensor:
 _softplus = Activation(
     "softplus",
     "Softplus",
-    lambda x, beta, limit: np.where(x * beta > limit, x, np.log1p(exp(x * beta)) / beta),
+    lambda x, beta, limit: np.where(x * beta > limit, x, log1p(exp(x * beta)) / beta),
     backward_step(
         "Softplus",
         lambda grad, x, beta, limit: np.where(x * beta > limit, grad, grad * sigmoid(x * beta)),
@@ -162,7 +162,7 @@ def softplus(input: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
 _log_sigmoid = Activation(
     "log_sigmoid",
     "LogSigmoid",
-    lambda x: np.minimum(x, 0) - np.log1p(exp(-np.abs(x))),
+    lambda x: np.minimum(x, 0) - log1p(exp(-np.abs(x))),
     backward_step("LogSigmoid", lambda grad, x: grad * sigmoid(-x), lambda x: -_logistic_slope(x)),
 )
 

@@ -14,7 +14,16 @@ EXACT_GRADIENTS = (
     activations.sigmoid_backward,
     activations.tanh_backward,
 )
-FUNCTIONS = (np.exp, np.log, np.tanh, erf.erf, activations.sigmoid, activations.silu)
+FUNCTIONS = (
+    np.exp,
+    np.expm1,
+    np.log,
+    np.log1p,
+    np.tanh,
+    erf.erf,
+    activations.sigmoid,
+    activations.silu,
+)
 
 
 def _shape(draw):
@@ -40,9 +49,20 @@ def check_functions_across_all_floats(draw):
             agree(gelu.gelu_backward, np.ones_like(x), x, by_tanh, scale=1)
 
 
+def check_angles(draw):
+    x = draw.dense(*_shape(draw), extreme=draw.random() < 0.2)
+    x *= draw.choice([1e-20, 1, 10, 1000, 200_000])
+    if draw.random() < 0.3:  # near the zeros, where a poor reduction shows most
+        x[...] = np.round(x) * (np.pi / 2)
+    for kernel in (np.sin, np.cos):
+        agree(kernel, x, ulps=2, scale=0, may_decline=not (abs(x) <= 2**20).all())
+
+
 @once
 def check_exact_values(draw):
     x = np.array([0.0, -0.0, 30, -30], np.float32)
+    for name in ("sin", "expm1", "log1p"):
+        assert twin(name)(x[:2]).tobytes() == x[:2].tobytes()
     for name in ("tanh", "erf"):
         assert twin(name)(x).tobytes() == np.array([0.0, -0.0, 1, -1], np.float32).tobytes()
     assert twin("exp")(x)[:2].tolist() == [1, 1]
@@ -78,6 +98,7 @@ def check_gradients(draw):
     grad, x = draw.array(*shape), draw.dense(*shape, extreme=True)
     for kernel in EXACT_GRADIENTS:
         agree(kernel, grad, x, ulps=0)
+    agree(activations.leak, grad, x, draw.choice([0.01, -2, 0]), ulps=0)
     agree(activations.silu_backward, grad, x, ulps=64)
     # Infinity times the slope would show just where the tanh rounds to 1.
     agree(gelu.gelu_backward, np.asarray(grad.clip(-9, 9)), x, draw.random() < 0.5)
@@ -89,6 +110,8 @@ def check_select(draw):
     operands = [draw.dense(*shape), draw.array(*draw.broadcastable(shape))]
     draw.shuffle(operands)
     agree(masks.select, mask, *operands, ulps=0)
+    value = draw.choice([-np.inf, 0, draw.dense()])
+    agree(masks.fill_where, mask, draw.dense(*shape), value, ulps=0)
 
 
 def check_optimizer_steps(draw):

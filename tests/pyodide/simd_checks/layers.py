@@ -1,13 +1,24 @@
 """Sums, norms, softmax, pooling, scatter-add and the recurrent loops."""
 
+import copy
 import math
 
 import numpy as np
 
-from simd_checks.harness import agree, guarded, once
+from simd_checks import harness
+from simd_checks.harness import agree, guarded, once, twin
 
 # isort: split
-from borch._kernels import indices, maxima, recurrent, softmax, standardize, sums
+from borch._kernels import (
+    indices,
+    maxima,
+    recurrent,
+    separable,
+    softmax,
+    standardize,
+    sums,
+    twister,
+)
 
 
 def check_total(draw):
@@ -68,12 +79,37 @@ def check_maxima(draw):
     agree(maxima.write_positions, values, positions, area, draw.random() < 0.5, ulps=0)
 
 
-def check_add_rows(draw):
+def check_rows(draw):
     size, count, width = draw.size(), draw.size(40), draw.size()
     lowest = draw.choice([0, 0, -size])
     rows = draw.numbers.integers(lowest, size, count, np.intp)
     matrix, values = draw.dense(size, width), draw.array(count, width)
     agree(indices.add_rows, matrix, rows, values, ulps=0, may_decline=lowest < 0)
+    agree(
+        indices.take_rows, matrix, draw.choice([rows, rows[None]]), ulps=0, may_decline=lowest < 0
+    )
+
+
+def check_mapped_axis(draw):
+    array = draw.array(draw.size(), *draw.shape(2, 9))
+    axis, count, listed = draw.randrange(array.ndim), draw.size(), draw.size(40)
+    ends = (draw.numbers.integers(0, high, listed, np.intp) for high in (count, array.shape[axis]))
+    weights = draw.choice([None, draw.numbers.random(listed)])
+    entries = separable.AxisMap(array.shape[axis], count, *ends, weights)
+    agree(separable.mapped_axis, array, axis, entries)
+
+
+def check_random_numbers(draw):
+    stream = np.random.MT19937(draw.randrange(1000))
+    stream.random_raw(draw.choice([0, 1, 623, 624, draw.size(700)]))
+    count = draw.choice([2048, 2496, 2048 + draw.size(2000)])
+    for kernel, *options in ((twister.unit_floats, draw.choice([8, 24])), (twister.unit_doubles,)):
+        plain = copy.deepcopy(stream)
+        found = twin(kernel.__name__)(stream, count, *options)
+        assert found.tobytes() == kernel(plain, count, *options).tobytes()
+        assert stream.random_raw(700).tolist() == plain.random_raw(700).tolist()
+        harness.served.add(kernel.__name__)
+    harness.assert_guards_intact()
 
 
 def _layer(draw, gate_count):

@@ -7,7 +7,8 @@ import numpy as np
 from simd_checks.harness import agree, once
 
 # isort: split
-from borch._kernels.convolution import spread_patches, sweep
+from borch._kernels import convolution
+from borch._kernels.convolution import sharing_pays, spread_patches, sweep
 from borch._kernels.patches import Window
 from borch._kernels.products import matrix_product
 
@@ -73,6 +74,8 @@ def check_sweep(draw):
     features = draw.array(batch, groups * filters, *count, dtype=dtype)
     bias = draw.choice([None, draw.array(groups * filters, dtype=dtype)])
     partners = draw.choice([(weight, None, bias), (None, features), (weight, features, bias)])
+    # Sharing rows skips some products of padding and NaN, as one of PyTorch's two routes does.
+    convolution.sharing_pays = (lambda *_: False) if draw.unruly else sharing_pays
     agree(sweep, images, window, groups, count, *partners, ulps=64)
 
 

@@ -26,7 +26,8 @@ Array *any_array(Object *object, Type type) {
   Array *array = (Array *)object;
   NEED(object && object->type == numpy.array_type);
   int number = array->dtype->number;
-  NEED((number == LONG ? INT32 : number) == (int)type && array->dtype->byte_order != '>');
+  if (number == LONG || number == ULONG) number += INT32 - LONG;
+  NEED(number == (int)type && array->dtype->byte_order != '>');
   NEED(array->flags & ALIGNED && array->ndim <= MOST_DIMS && size_of(array));
   return array;
 }

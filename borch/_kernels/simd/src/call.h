@@ -57,6 +57,12 @@ static inline int product_of(const int *sizes, int count) {
 
 static inline int size_of(const Array *array) { return product_of(array->shape, array->ndim); }
 
+static inline bool all_below(const int *positions, int count, int limit) {
+  unsigned highest = 0;
+  for (int i = 0; i < count; i++) highest = MAX(highest, (unsigned)positions[i]);
+  return highest < (unsigned)limit;
+}
+
 // Each of these gives NULL or false for what does not fit. Empty arrays never fit.
 Array *any_array(Object *, Type);
 Array *dense_array(Call *, Object *, Type);  // copied, if it is not contiguous

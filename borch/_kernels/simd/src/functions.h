@@ -44,11 +44,21 @@ INLINE Vector exponential(Vector x) {
 
 INLINE Vector logistic(Vector x) { return 1 / (1 + exponential(-x)); }
 
-INLINE Vector hyperbolic_tangent(Vector x) {
+// exp(x) - 1 for x from -87 to 88.
+INLINE Vector growth_of(Vector x) {
   Bits exponent;
-  Vector size = at_most(magnitude(x), splat(10));
-  Vector fraction = split_exponential(size + size, &exponent), scale = power_of_two(exponent);
-  Vector growth = scale * fraction + (scale - 1);  // exp(2x) - 1
+  Vector fraction = split_exponential(x, &exponent), scale = power_of_two(exponent);
+  return scale * fraction + (scale - 1);
+}
+
+INLINE Vector exponential_minus_one(Vector x) {
+  Vector growth = growth_of(at_most(at_least(x, splat(-20)), splat(88)));
+  if (wasm_v128_any_true((v128_t)(x > 88))) growth = choose(x > 88, exponential(x), growth);
+  return with_sign_of(x, growth);
+}
+
+INLINE Vector hyperbolic_tangent(Vector x) {
+  Vector size = at_most(magnitude(x), splat(10)), growth = growth_of(size + size);
   return with_sign_of(x, growth / (growth + 2));
 }
 
@@ -62,6 +72,33 @@ INLINE Vector logarithm(Vector x) {
   Vector result = exponent * LN2_HIGH + (f - (s * (f - series) - exponent * LN2_LOW));
   Vector special = choose(x == 0, splat(-INFINITY), choose(x < 0, splat(NAN), x));
   return choose((x > 0) & (x < INFINITY), result, special);
+}
+
+// log(1 + x). The second term makes up for what the addition rounded off.
+INLINE Vector logarithm_of_one_plus(Vector x) {
+  Vector sum = 1 + x, result = logarithm(sum);
+  return choose(sum == 1, x, choose((sum > 0) & (sum < 0x1p24f), result + (x - (sum - 1)) / sum, result));
+}
+
+#define LARGEST_ANGLE 0x1p20f
+
+// sin(x + quarter_turns * pi / 2). The angle is reduced in double precision, two lanes at a time.
+INLINE Vector sine(Vector x, int quarter_turns) {
+  typedef double Wide __attribute__((vector_size(16)));
+  const Vector rounder = splat(0x1.8p23f);
+  Vector shifted = x * 0.636619772f + rounder, n = shifted - rounder, halves[2];
+  UNROLLED for (int half = 0; half < 2; half++) {
+    Wide turns = (Wide)wasm_f64x2_promote_low_f32x4((v128_t)n);
+    Wide rest = (Wide)wasm_f64x2_promote_low_f32x4((v128_t)x) - turns * 0x1.921fb544p0;
+    halves[half] = (Vector)wasm_f32x4_demote_f64x2_zero((v128_t)(rest - turns * 0x1.0b4611a626331p-34));
+    n = __builtin_shufflevector(n, n, 2, 3, 0, 1), x = __builtin_shufflevector(x, x, 2, 3, 0, 1);
+  }
+  Vector r = __builtin_shufflevector(halves[0], halves[1], 0, 1, 4, 5), z = r * r;
+  // Fitted up to 0.9: a little past pi / 4, since a large angle's turns are counted roughly.
+  Vector odd = r * (1 + z * (-0.166666389f + z * (0.00833130814f + z * -0.000194133987f)));
+  Vector even = 1 + z * (-0.5f + z * (0.0416666195f + z * (-0.00138861523f + z * 2.43162431e-05f)));
+  Bits quadrant = (Bits)shifted + quarter_turns;
+  return (Vector)((Bits)choose((quadrant & 1) == 1, even, odd) ^ ((quadrant << 30) & SIGN_BIT));
 }
 
 // exp(-x * x), for the error function: it stops falling where that has long been 1.

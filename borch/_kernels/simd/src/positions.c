@@ -1,12 +1,6 @@
 // The twins of maxima.py and indices.py, which read and add float32 elements at listed positions.
 #include "functions.h"
 
-static bool all_below(const int *positions, int count, int limit) {
-  unsigned highest = 0;
-  for (int i = 0; i < count; i++) highest = MAX(highest, (unsigned)positions[i]);
-  return highest < (unsigned)limit;
-}
-
 // A writable matrix with contiguous rows, such as a band of a larger one.
 static Array *band(Object *object, Type type, int item_size, int rows, int columns) {
   Array *array = any_array(object, type);
@@ -86,6 +80,20 @@ KERNEL(write_positions, 4, 4) {
 
 HOT void add_row(float *row, const float *values, int width) {
   EACH_VECTOR(width, PUT(row, GET(row) + GET(values)));
+}
+
+// take_rows(matrix, rows)
+KERNEL(take_rows, 2, 2) {
+  Array *matrix = any_array(ARG(0), FLOAT32), *rows = dense_array(call, ARG(1), INT32);
+  NEED(matrix && matrix->flags & CONTIGUOUS && matrix->ndim == 2 && rows && rows->ndim < MOST_DIMS);
+  int count = size_of(rows), width = matrix->shape[1], *row = rows->data, shape[MOST_DIMS];
+  NEED(all_below(row, count, matrix->shape[0]));
+  for (int dim = 0; dim <= rows->ndim; dim++) shape[dim] = dim < rows->ndim ? rows->shape[dim] : width;
+  Array *result = new_array(call, FLOAT32, rows->ndim + 1, shape);
+  NEED(result);
+  for (int i = 0; i < count; i++)
+    copy((float *)result->data + i * width, (float *)matrix->data + row[i] * width, width);
+  return result;
 }
 
 // add_rows(array, rows, values)

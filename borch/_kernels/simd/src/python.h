@@ -41,6 +41,9 @@ PUBLIC void PyErr_Clear(void);
 PUBLIC void PyErr_SetString(Object *type, const char *message);
 PUBLIC double PyFloat_AsDouble(Object *);
 PUBLIC long PyLong_AsLong(Object *);
+PUBLIC Object *PyLong_FromLong(long);
+PUBLIC Object *PyMapping_GetItemString(Object *, const char *);
+PUBLIC int PyMapping_SetItemString(Object *, const char *, Object *);
 PUBLIC int PySequence_Size(Object *);
 PUBLIC Object *PyList_GetItem(Object *, int);
 PUBLIC Object *PyTuple_GetItem(Object *, int);
@@ -49,6 +52,7 @@ PUBLIC int PySlice_Unpack(Object *, int *start, int *stop, int *step);
 PUBLIC int PyType_IsSubtype(Object *, Object *);
 PUBLIC int PyUnicode_CompareWithASCIIString(Object *, const char *);
 PUBLIC Object *PyObject_GetAttrString(Object *, const char *);
+PUBLIC int PyObject_SetAttrString(Object *, const char *, Object *);
 PUBLIC Object *PyObject_CallFunction(Object *, const char *format, ...);
 PUBLIC Object *PyObject_Vectorcall(Object *, Object *const *args, size_t count, Object *keywords);
 PUBLIC Object *PyCMethod_New(Method *, Object *self, Object *module, Object *owner);
@@ -58,7 +62,7 @@ PUBLIC Object *PyModule_Create2(ModuleDefinition *, int abi_version);
 PUBLIC int PyModule_AddStringConstant(Object *, const char *name, const char *value);
 
 // numpy's numbers for its types. Both `int` and `long` have 32 bits here.
-typedef enum { BOOL = 0, INT32 = 5, LONG = 7, INT64 = 9, FLOAT32 = 11, FLOAT64 = 12 } Type;
+typedef enum { BOOL = 0, INT32 = 5, UINT32, LONG, ULONG, INT64, FLOAT32 = 11, FLOAT64 } Type;
 
 typedef struct {
   Object head;
