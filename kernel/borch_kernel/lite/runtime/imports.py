@@ -19,6 +19,7 @@ from pyodide.ffi import JsException, can_run_sync, run_sync
 
 from borch._core.errors import BorchError
 from borch_kernel.cards import Card
+from borch_kernel.installs.requirements import _NEED_REAL_TORCH
 from borch_kernel.lite.runtime.host import Host
 
 _LESSONS = "/drive/"
@@ -161,6 +162,9 @@ class Imports:
         if name in sys.stdlib_module_names:
             why = "This part of Python's standard library cannot work in a browser."
             fix = "Download the notebook, and run it in a Jupyter on your computer."
+        elif name in _NEED_REAL_TORCH:
+            why = "It is built on real PyTorch's compiled core, which cannot run in a browser."
+            fix = "Download the notebook, and run it in a Jupyter that has PyTorch."
         elif self._offline:
             why = (
                 "This site was built to work offline, so it has only the packages that were put "
