@@ -8,10 +8,8 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from http.client import HTTPException
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.error import URLError
-from urllib.request import Request, urlopen
 
 from borch._core.errors import mistake
 from borch.serialization._files import replacing
@@ -33,51 +31,48 @@ class Checksum(NamedTuple):
     algorithm: str
     digest: str
 
-    def start(self) -> Any:
-        return hashlib.new(self.algorithm, usedforsecurity=False)
 
+def _with_progress(chunks: Iterator[bytes], total: int) -> Iterator[bytes]:
+    def show(end: str = "") -> None:
+        share = f" of {total / 1e6:.1f} MB ({done / total:.0%})" if total else " MB"
+        print(f"\r{done / 1e6:.1f}{share}", end=end, file=sys.stderr, flush=True)
 
-def _with_progress(response: Any, total: int) -> Iterator[bytes]:
     done, shown_at = 0, 0.0
     try:
-        while True:
-            chunk = response.read(_CHUNK)
+        for chunk in chunks:
             done += len(chunk)
-            if not chunk or time.monotonic() - shown_at > 0.25:
-                share = f" of {total / 1e6:.1f} MB ({done / total:.0%})" if total else " MB"
-                print(f"\r{done / 1e6:.1f}{share}", end="", file=sys.stderr, flush=True)
+            if time.monotonic() - shown_at > 0.25:
+                show()
                 shown_at = time.monotonic()
-            if not chunk:
-                return
             yield chunk
     finally:
-        print(file=sys.stderr)
+        show("\n")
 
 
 def _fetch(url: str, target: str, checksum: Checksum | None, progress: bool) -> None:
+    # Slow to import in a browser, and needed only when a file is missing.
+    from http.client import HTTPException
+    from urllib.request import Request, urlopen
+
     try:
         response = urlopen(Request(url, headers={"User-Agent": "borch"}), timeout=TIMEOUT_SECONDS)
     except Exception as error:  # a browser reports a blocked request in types of its own
-        raise DownloadError(
-            getattr(error, "msg", None) or getattr(error, "reason", error)
-        ) from None
+        raise DownloadError(error.args[0] if type(error) is URLError else error) from None
+    algorithm, expected = checksum or ("sha256", "")
+    hashed = hashlib.new(algorithm, usedforsecurity=False)
     with contextlib.closing(response), replacing(target) as file:
-        total, hashed = (
-            int(response.headers.get("Content-Length") or 0),
-            checksum and checksum.start(),
-        )
-        quietly = iter(lambda: response.read(_CHUNK), b"")
+        total = int(response.headers.get("Content-Length") or 0)
+        chunks = iter(lambda: response.read(_CHUNK), b"")
         try:
-            for chunk in _with_progress(response, total) if progress else quietly:
+            for chunk in _with_progress(chunks, total) if progress else chunks:
                 file.write(chunk)
-                if hashed:
-                    hashed.update(chunk)
+                hashed.update(chunk)
         except (HTTPException, ConnectionError, TimeoutError) as error:
             raise DownloadError(f"the connection broke: {error}") from None
         if file.tell() < total:
             raise DownloadError(f"the connection closed after {file.tell()} of {total} bytes")
-        if checksum and not (found := hashed.hexdigest()).startswith(checksum.digest):  # type: ignore[union-attr]
-            raise DownloadError(f'invalid hash value (expected "{checksum.digest}", got "{found}")')
+        if not (found := hashed.hexdigest()).startswith(expected):
+            raise DownloadError(f'invalid hash value (expected "{expected}", got "{found}")')
 
 
 def download(

@@ -1,9 +1,8 @@
 import http.server
 import threading
+import urllib.request
 
 import pytest
-
-import borch
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):
@@ -29,13 +28,13 @@ def server(tmp_path, monkeypatch):
     with http.server.HTTPServer(("127.0.0.1", 0), _Handler) as site:
         site.files, site.requests, site.cut_after = {}, [], None
         site.url = f"http://127.0.0.1:{site.server_port}/"
-        real_open = borch._download.urlopen
+        real_open = urllib.request.urlopen
 
         def only_here(request, **options):
             assert request.full_url.startswith(site.url), "tests reach no other host"
             return real_open(request, **options)
 
-        monkeypatch.setattr(borch._download, "urlopen", only_here)
+        monkeypatch.setattr(urllib.request, "urlopen", only_here)
         threading.Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
         yield site
         site.shutdown()

@@ -20,7 +20,7 @@ Path = str | os.PathLike[str]
 def calculate_md5(fpath: Path) -> str:
     """Return a file's MD5 digest."""
     with open(fpath, "rb") as file:
-        return hashlib.file_digest(file, Checksum("md5", "").start).hexdigest()
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
 def check_md5(fpath: Path, md5: str) -> bool:
