@@ -74,6 +74,7 @@ OBSTACLES = {
     "class Config:\n  device = 'cuda'\nx.to(Config.device)": [f"2 {CUDA}"],
     "class Net(torch.nn.Module):\n  def __init__(self, d): self.d = d\n"
     "  def forward(self, x): return x.to(self.d)\nNet('cuda')": [f"4 {CUDA}"],
+    "if torch.cuda.is_available: x.cuda()": ["1 device .cuda()"],
     "def unused(): x.cuda()": ["1 device .cuda()?"],
     "def hook(x): x.cuda()\nx.register_hook(hook)": ["1 device .cuda()"],
     "try: x.cuda()\nexcept KeyError: pass": ["1 device .cuda()"],
@@ -147,6 +148,7 @@ HARMLESS = [
     "from typing import TYPE_CHECKING\nif TYPE_CHECKING: import absent",
     "!pip install -q torch torchinfo\nimport torchinfo, matplotlib.pyplot, sklearn, json",
     "pip install torch",
+    "!{sys.executable} -m pip install seaborn > /dev/null\nimport seaborn",
     "%matplotlib inline\n%load_ext autoreload\ntorch.sum?\nawait x",
     "torch.save(x, 'model.pt'); torch.load('model.pt')\nopen('a', 'w'); open('a')",
     "'''!ls and x.cuda()'''  # import absent",

@@ -20,6 +20,7 @@ _WRAP_PYTHON = ("capture", "prun", "time", "timeit")
 _SHELL_CELLS = ("bash", "sh", "script", "cmd", "system", "sx", "!", "python", "python3")
 _SHELL_LINES = "pip uv conda mamba micromamba cat cp ls mkdir mv rm rmdir"
 _CALLED_BY_LIBRARIES = re.compile(r"__\w+__|forward|backward|step|\w+_step")
+_EXTENSION = re.compile(r"(?!autoreload$|storemagic$)\w+(\.\w+)*")  # those two are IPython's
 _TIMING_OPTIONS = re.compile(r"(-[nrplsTD] *\S+\s+|-[tcqo]\s+)*")
 
 
@@ -126,11 +127,7 @@ class Lesson(Imports):
             self.recorder.report(self.outside.command(line), place)
         elif name in ("matplotlib", "pylab"):
             self.import_module("matplotlib", place)
-        elif (
-            name in ("load_ext", "reload_ext")
-            and words
-            and words[0] not in ("autoreload", "storemagic")
-        ):
+        elif name in ("load_ext", "reload_ext") and words and _EXTENSION.fullmatch(words[0]):
             self.import_module(words[0], place)
         elif name == "cd":
             self.outside.may_have_any_file = True

@@ -124,7 +124,7 @@ class Outside:
         """The obstacle in a line for the shell."""
         with tempfile.TemporaryDirectory() as scratch:
             requested = _Requested(Path(scratch), self.folder)
-            rest = rewrite(line, requested)
+            rest = rewrite(line.replace("{sys.executable}", "python"), requested)
         self.installed.update(requested.dropped)
         if requested.dropped and not rest:
             return None  # pip works in the browser, and the import shows what is missing

@@ -97,6 +97,8 @@ def text_of(value: Value) -> str | None:
 
 
 def truth(value: Value) -> bool | None:
+    if isinstance(value, Named) and value.name.endswith(".is_available"):
+        return True  # the call was forgotten
     return bool(value.value) if isinstance(value, Constant) else None
 
 

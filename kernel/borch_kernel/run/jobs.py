@@ -6,6 +6,7 @@ import contextlib
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
@@ -55,6 +56,8 @@ def _perform(job: Job, work: Work) -> Job:
         job.failure = Failure(error.cause)
     except OSError as error:
         job.failure = Failure(str(error))
+    except Exception as error:  # whatever one lesson provokes, the others still run
+        job.failure = Failure(f"borch could not run it: {error!r}", traceback.format_exc())
     job.step, job.seconds = "", time.monotonic() - start
     return job
 
