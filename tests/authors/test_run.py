@@ -40,7 +40,7 @@ def batch(tmp_path_factory, start_borch):
     good = notebook(
         markdown("# Größe"),
         "import helper\r\ntorch.manual_seed(0)\r\nprint(torch.rand(2), helper.WORD)",
-        code("1 / 0", "raises-exception"),
+        code("input()", "raises-exception"),
         code("raise SystemError", "skip-execution") | {"execution_count": 9},
         "%env ANSWER=42\nlog = open('log.txt', 'w'); log.write('flushed')\ntorch.__version__",
         "for _ in range(12): print('x' * 1_000_000, flush=True)",
@@ -70,7 +70,7 @@ def test_a_notebook_runs_in_its_folder_on_our_kernel_and_honours_its_tags(batch)
     _, seeded, raising, skipped, version, _ = executed.cells
     assert executed.metadata.kernelspec.name == "pytorch-lite"
     assert [each.text for each in seeded.outputs] == ["tensor([0.4963, 0.7682]) 张量\n"]
-    assert raising.outputs[-1].ename == "ZeroDivisionError"
+    assert raising.outputs[-1].ename == "StdinNotImplementedError"
     assert (skipped.outputs, skipped.execution_count) == ([], None)
     assert "lite" in version.outputs[-1].data["text/plain"]
     assert version.execution_count == 3
@@ -93,7 +93,7 @@ def test_a_failure_shows_its_card_and_stops_that_notebook(batch):
 
 
 def test_a_dead_kernel_fails_alone_and_leaves_no_process(batch):
-    assert "cell 2: the kernel died (exit status 7)" in batch.printed
+    assert "cell 2: the kernel died (exit status 7)\n\n    os._exit(7)" in batch.printed
     assert_all_ended(batch.course / "dead")
 
 

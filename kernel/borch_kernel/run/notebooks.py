@@ -102,7 +102,8 @@ class _Run:
             await asyncio.wait([task], timeout=POLL_SECONDS)
             self.processes.note()
             if (status := self.process.poll()) is not None:
-                raise _Stopped(f"the kernel died ({how_it_ended(status)})", self._kernel_log())
+                details = "\n\n".join(filter(None, (last_lines(source), self._kernel_log())))
+                raise _Stopped(f"the kernel died ({how_it_ended(status)})", details)
             if task.done():
                 return task.result()
             if self.job.cancelled.is_set():
@@ -112,8 +113,7 @@ class _Run:
 
     async def _connect(self) -> None:
         self.client.kc = connection = self.manager.client()
-        connection.allow_stdin = False
-        connection.start_channels()
+        connection.start_channels(stdin=False)  # so `input` fails, where it would wait for ever
         await connection.wait_for_ready()
         reply = await connection.kernel_info(reply=True)
         self.notebook.metadata["language_info"] = reply["content"]["language_info"]
@@ -142,11 +142,8 @@ class _Run:
 
     async def execute(self) -> Failure | None:
         folder = str(self.job.path.absolute().parent)
-        environment = os.environ | {"PYTHONFAULTHANDLER": "1"}  # a crash then says where it was
         try:
-            await self.manager.start_kernel(
-                cwd=folder, env=environment, stdout=self.log, stderr=self.log
-            )
+            await self.manager.start_kernel(cwd=folder, stdout=self.log, stderr=self.log)
         except OSError:
             await self.manager.cleanup_resources()
             raise

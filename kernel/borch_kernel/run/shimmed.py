@@ -24,7 +24,7 @@ def _card_text(error: Exception) -> str:
 
 
 def _report(error: Exception) -> None:
-    from borch_kernel.errors import _learners_frames_only
+    from borch_kernel.errors import learners_frames_only
 
     entry, starters = error.__traceback__, (globals(), vars(runpy))
     while entry and any(entry.tb_frame.f_globals is each for each in starters):
@@ -33,7 +33,7 @@ def _report(error: Exception) -> None:
     with contextlib.suppress(Exception):  # the traceback matters more than its explanation
         card = _card_text(error)
     sys.stdout.flush()
-    with _learners_frames_only(error) if card else contextlib.nullcontext():
+    with learners_frames_only(error) if card else contextlib.nullcontext():
         traceback.print_exception(error)
     if card:
         print(f"\n{card}", file=sys.stderr)
