@@ -7,12 +7,14 @@ import sys
 from IPython.core.interactiveshell import InteractiveShell
 
 import borch
+import borch.vision
 from borch_kernel.errors import ErrorDisplay
 from borch_kernel.hints import Hints
 from borch_kernel.installs import intercept_installs
 from borch_kernel.magic import BorchMagics
 from borch_kernel.panel import serve_panel
 
+_PRELOADED = {"torch": borch, "torchvision": borch.vision}
 _ALREADY_IMPORTED = (
     "`torch` is now borch. Real PyTorch was already imported, and the names and tensors that came "
     "from it stay as they are: restart the kernel and load the extension first to avoid a mix."
@@ -23,15 +25,15 @@ def load(shell: InteractiveShell) -> None:
     if sys.modules.get("torch", borch) is not borch:
         print(_ALREADY_IMPORTED, file=sys.stderr)
     borch.install()
-    shell.push({"torch": borch}, interactive=False)
+    shell.push(_PRELOADED, interactive=False)
     if BorchMagics.of(shell) is not None:
         return  # %reload_ext: the hooks are in place
 
-    def restore_torch() -> None:
-        if "torch" not in shell.user_ns:  # as after %reset
-            shell.push({"torch": borch}, interactive=False)
+    def restore_preloaded() -> None:  # as after %reset
+        missing = {name: each for name, each in _PRELOADED.items() if name not in shell.user_ns}
+        shell.push(missing, interactive=False)
 
-    shell.events.register("pre_execute", restore_torch)
+    shell.events.register("pre_execute", restore_preloaded)
     intercept_installs(shell)
     serve_panel(shell)
     magics = BorchMagics(shell)

@@ -15,7 +15,7 @@ def test_torch_is_preloaded_and_is_borch(kernel):
 
 
 def test_torch_survives_reset_and_does_not_replace_a_variable(kernel):
-    assert kernel.run("%reset -f", "torch.ones(1)").text == "tensor([1.])"
+    assert kernel.run("%reset -f", "torchvision.transforms, torch.ones(1)").status == "ok"
     assert kernel.run("torch = 3", "torch").text == "3"
     kernel.run("del torch")
 

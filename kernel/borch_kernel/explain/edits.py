@@ -70,6 +70,10 @@ def bracket(nodes: Sequence[ast.AST]) -> Edits:
     return [Edit(cell, start, end, f"[{cell.text[start:end]}]")]
 
 
+def swap(first: ast.AST, second: ast.AST) -> Edits:
+    return replace(first, text_of(second)) + replace(second, text_of(first))
+
+
 def rename(call: ast.AST | None, name: str) -> Edits:
     """Change the last word of a call's function, or of an attribute."""
     node = call.func if isinstance(call, ast.Call) else call

@@ -35,11 +35,11 @@ class Argument(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.value._array.shape
+        return tuple(self.value.shape)
 
     @property
     def dtype(self) -> str:
-        return self.value._array.dtype.name
+        return self.value.dtype.name
 
 
 def is_a(value: object, kind: Any) -> bool:

@@ -15,9 +15,9 @@ from borch_kernel.explain.edits import Edits
 
 if TYPE_CHECKING:
     from borch_kernel.hints.inquiry import Inquiry
+    from borch_kernel.hints.place import Place
     from borch_kernel.hints.scene import Scene
     from borch_kernel.hints.trails import Round
-    from borch_kernel.hints.watch import Place
 
 
 @dataclass

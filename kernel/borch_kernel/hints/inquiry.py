@@ -19,9 +19,10 @@ from borch_kernel.explain.site import is_learners
 from borch_kernel.explain.source import Notebook, cell_of, excerpt, line_of
 from borch_kernel.hints.detectors import DETECTORS
 from borch_kernel.hints.hint import Detector, Hint
+from borch_kernel.hints.place import Place
 from borch_kernel.hints.scene import Scene
 from borch_kernel.hints.trails import Trails
-from borch_kernel.hints.watch import Place, Watch
+from borch_kernel.hints.watch import Watch
 
 _log = logging.getLogger(__name__)
 _MAX_PER_CELL, _MAX_ORIGINS = 3, 5000

@@ -51,7 +51,7 @@ def held_by(optimizer: Any) -> dict[int, Tensor]:
 
 
 def operand(name: str, tensor: Tensor) -> Operand:
-    return Operand(name, tensor._array.shape, tensor._array.dtype.name, tensor.requires_grad)
+    return Operand(name, tuple(tensor.shape), tensor.dtype.name, tensor.requires_grad)
 
 
 def calls_named(tree: ast.AST | None, *names: str) -> list[ast.Call]:

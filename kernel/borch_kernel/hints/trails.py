@@ -7,12 +7,13 @@ optimizer, under `no_grad`, through `.data`, with `zero_()` or with None.
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from borch._core.graph import Edge, Node
 from borch._core.tensor import Tensor
-from borch_kernel.hints.watch import Place, Watch
+from borch_kernel.hints.place import Place
+from borch_kernel.hints.watch import ANY_OPTIMIZER, Watch
 
 _SAMPLES = 64
 _HEALTHY_ROUNDS = 3
@@ -59,6 +60,7 @@ class Trail:
         self._grad: weakref.ref[Tensor] | None = None
         self.moves = 0  # how often it was seen to have changed
         self.steps = 0  # how often an optimizer was seen to use its gradient
+        self.holder: int | None = None  # the id of that optimizer
         # Between the last two passes:
         self.was_updated = self.was_cleared = False
         # The pass that added to a gradient which an update had already used.
@@ -77,15 +79,26 @@ class Trail:
         leaf, grad = self.leaf(), self._grad and self._grad()
         return leaf is not None and leaf._grad is grad and has_gradient(leaf)
 
-    def arrive(self, leaf: Tensor, number: int) -> None:
+    def could_be_stepped(self, last_step: dict[int, int]) -> bool:
+        """Whether a change since the last pass can be an update from the gradient.
+
+        It is not if the leaf's optimizer has not stepped, nor if only the optimizers of other
+        leaves have: then it is a copy, a moving average or new data.
+        """
+        if self.holder is None:
+            return last_step.get(ANY_OPTIMIZER, -1) < self.last_pass
+        return last_step.get(self.holder, -1) >= self.last_pass
+
+    def arrive(self, leaf: Tensor, number: int, last_step: dict[int, int]) -> None:
         state, is_known = _state(leaf), self._grad is not None
         self.was_updated, self._state = state != self._state, state
         self.was_cleared = is_known and not self.keeps_gradient
         self.moves += self.was_updated
-        self.reused_stale = self.was_updated and not self.was_cleared and bool(self.stale_since)
+        was_used = self.was_updated and self.could_be_stepped(last_step)
+        self.reused_stale = was_used and not self.was_cleared and bool(self.stale_since)
         if self.was_cleared or not is_known:
             self.stale_since = None
-        elif self.was_updated and self.stale_since is None:
+        elif was_used and self.stale_since is None:
             self.stale_since = number
         self.last_pass = number
 
@@ -97,6 +110,12 @@ class Trail:
 
     def lose_track(self) -> None:
         self._grad = self.stale_since = None
+
+
+def any_moves(trails: list[Trail]) -> Callable[[], bool]:
+    """A test of whether any of these leaves has changed since now."""
+    before = [each.moves for each in trails]
+    return lambda: any(t.has_moved or t.moves > n for t, n in zip(trails, before, strict=True))
 
 
 @dataclass
@@ -141,7 +160,7 @@ class Trails:
         trails = []
         for leaf in graph_of(root[0] for root in roots)[1]:
             trail = self._trails[id(leaf)] = self.of(leaf) or Trail(leaf)
-            trail.arrive(leaf, number)
+            trail.arrive(leaf, number, self._watch.last_step)
             trails.append(trail)
         if any(each.was_updated and each.was_cleared for each in trails):
             self._healthy[place] = self._healthy.get(place, 0) + 1

@@ -12,10 +12,9 @@ import logging
 import math
 import sys
 from collections.abc import Callable, Sequence
-from types import CodeType, FrameType
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 
 from borch import _observers
@@ -23,6 +22,7 @@ from borch._core.graph import Edge, Node, next_order, node_observers
 from borch._core.parameter import PLAIN_TYPES
 from borch._core.state import mode, transforms
 from borch._core.tensor import Tensor
+from borch_kernel.hints.place import Place, has_nan
 
 if TYPE_CHECKING:
     from borch_kernel.hints.inquiry import Inquiry
@@ -31,35 +31,16 @@ _log = logging.getLogger(__name__)
 
 # How many calls at one place are examined in one cell. A healthy loop is let go sooner.
 _BACKWARD_PASSES, _STEPS, _LOSSES, _TRAINING_OPS = 40, 4, 2, 60
+ANY_OPTIMIZER = 0  # in the place of an id
 _NODES = 2000  # per round
-_SCANNED_ELEMENTS = 1 << 22
 _NOTED_NODES = frozenset(
     f"{op}Backward0"
     for op in (
         *("Softmax", "LogSoftmax", "Sigmoid", "Sub", "Mul", "Mean", "Sum", "Div", "Reciprocal"),
         *("Log", "Log2", "Log10", "Log1P", "Sqrt", "Rsqrt", "Pow", "Exp", "Acos", "Asin"),
-        *("Std", "Var"),
+        *("Std", "Var", "Round", "Sign"),
     )
 )
-
-
-class Place:
-    """One call in the learner's code, during one cell."""
-
-    def __init__(self, code: CodeType, allowance: int) -> None:
-        self.code = code  # keeps its id from being reused
-        self.calls, self.allowance = 0, allowance
-        # For a call of `backward`: the first losses, the last finite one, and its current rise.
-        self.losses: list[float] = []
-        self.loss = self.rise_from = math.inf
-        self.rises = 0
-        self.is_exploding = self.is_broken = False
-
-
-def has_nan(value: Any) -> bool:
-    if type(value) not in PLAIN_TYPES or value._array.dtype.kind != "f":
-        return False
-    return value._array.size <= _SCANNED_ELEMENTS and bool(np.isnan(value._array).any())
 
 
 def _guarded(observe: Callable[..., None], depth: int = 3) -> Callable[..., None]:
@@ -91,6 +72,7 @@ class Watch:
         # Nodes are numbered downwards: one with a lower number is newer than these moments.
         self.order_at_backward = self.order_at_start = next_order()
         self.stepped: set[int] = set()  # the ids of the optimizers that stepped in this cell
+        self.last_step: dict[int, int] = {}  # by optimizer, the passes before its latest step
         self.suspects: set[int] = set()  # optimizers of which every step is examined
         self._statements: Sequence[ast.stmt] = ()
         self._places: dict[tuple[int, int], Place] = {}
@@ -133,7 +115,8 @@ class Watch:
         try:
             names = (n for each in self._statements for n in ast.walk(each) if type(n) is ast.Name)
             assigned = dict.fromkeys(n.id for n in names if type(n.ctx) is ast.Store)
-            if holders := [name for name in assigned if has_nan(self.shell.user_ns.get(name))]:
+            values = self.shell.user_ns
+            if holders := [each for each in assigned if has_nan(values.get(each), "loss" in each)]:
                 self.inquiry.tell("nan_variables", holders)
             if "inquiry" in vars(self):
                 self.inquiry.show()
@@ -194,17 +177,8 @@ class Watch:
         if not math.isfinite(value):
             place.is_broken = True
             self.inquiry.tell_from(frame, "loss_not_finite", place, loss)
-            return
-        if place.calls <= 3:
-            place.losses.append(value)
-        if value > 1.1 * place.loss > 0:
-            place.rises += 1
-            if place.rises > 3 and value > 1e6 * place.rise_from and not place.is_exploding:
-                place.is_exploding, place.loss = True, value
-                self.inquiry.tell_from(frame, "loss_exploding", place)
-        else:
-            place.rises, place.rise_from = 0, value
-        place.loss = value
+        elif place.note_loss(value):
+            self.inquiry.tell_from(frame, "loss_exploding", place)
 
     def _after_backward(self) -> None:
         if self._is_examining and mode.backward_pass is None:
@@ -217,6 +191,7 @@ class Watch:
 
     def _step(self, frame: FrameType, optimizer: Any, has_closure: bool) -> None:
         self.stepped.add(id(optimizer))
+        self.last_step[id(optimizer)] = self.last_step[ANY_OPTIMIZER] = self.passes
         place = self._visit(self._steps, frame, _STEPS)
         if place.calls <= place.allowance:
             self.inquiry.tell_from(frame, "before_step", place, optimizer, has_closure)
@@ -241,7 +216,7 @@ class Watch:
                 self.inquiry.tell_from(frame, "after_loss", function.__name__, input, target)
 
     def _before_equality(self, left: Any, right: Any) -> None:
-        if type(right) is Tensor and left._array.ndim + right._array.ndim == 3:
+        if type(right) is Tensor and left.ndim + right.ndim == 3:
             self._compared(left, right)
 
     def _comparison(self, frame: FrameType, left: Tensor, right: Tensor) -> None:

@@ -1,37 +1,74 @@
-"""Arguments of the wrong kind, and names that PyTorch does not have."""
+"""Arguments of the wrong kind or number."""
 
 from __future__ import annotations
 
 import ast
-import difflib
-from types import ModuleType
+from types import FunctionType, MethodType
 
 import numpy as np
 
-from borch._core.absent import public_name, torch_names
+from borch import nn
 from borch._core.tensor import Tensor
 from borch_kernel.explain import edits
-from borch_kernel.explain.case import ANY, OUTSIDE, Case, Explanation, code, explains, named
+from borch_kernel.explain.case import (
+    ANY,
+    OUTSIDE,
+    Case,
+    Explanation,
+    counted,
+    explains,
+    named,
+)
 from borch_kernel.explain.rules.broadcasting import clashes
 from borch_kernel.explain.rules.general import first_line
+from borch_kernel.explain.rules.impostors import is_recurrent_result
 from borch_kernel.explain.site import UNKNOWN, Argument, is_a
-from borch_kernel.explain.source import name_of, text_of
-
-_NUMPY_NAMES = {
-    "astype": "to",
-    "copy": "clone",
-    "array": "tensor",
-    "expand_dims": "unsqueeze",
-    "power": "pow",
-}
-_PROPERTIES = ("shape", "dtype", "device", "ndim", "T", "data", "grad", "requires_grad")
+from borch_kernel.explain.source import called_name, name_of, text_of
 
 
 def _culprit(case: Case) -> Argument | None:
     kind = case["found"].rpartition(".")[2]
     alike = [each for each in case.arguments if type(each.value).__name__ == kind]
     by_keyword = edits.argument(case.node, None, case["parameter"])
-    return next((each for each in alike if each.node is by_keyword), alike[0] if alike else None)
+    is_last = case["parameter"] == "size"  # as in randint(0, 10, 5)
+    fallback = alike[-1 if is_last else 0] if alike else None
+    return next((each for each in alike if each.node is by_keyword), fallback)
+
+
+def _a(kind: str) -> str:
+    """The name of a type, as a noun in a sentence."""
+    kind = {"NoneType": "None", "Tensor": "tensor", "numpy.ndarray": "numpy array"}.get(kind, kind)
+    return kind if kind == "None" else f"{'an' if kind[0] in 'aeioAEIO' else 'a'} {kind}"
+
+
+def _not_a_tensor(case: Case, given: Argument | None, found: Explanation) -> None:
+    """What a layer or an op was given in the place of a tensor, and where that came from."""
+    value = given.value if given else case.layer.inputs[0] if case.layer else UNKNOWN
+    made = case.origin(given)
+    found.cause = case.made_here(given)
+    if is_a(value, nn.Module):
+        kind = type(value).__name__
+        found.why = f"`nn.{kind}(...)` builds a layer from its settings. It does not apply it."
+        found.fix = f"Build the layer first, then call it: `nn.{kind}()(x)`."
+        if isinstance(made, ast.Call) and kind in ("ReLU", "SiLU", "ELU") and len(made.args) == 1:
+            found.edits = edits.append(made.func, "()")
+    elif is_a(value, MethodType | FunctionType):
+        found.why = "Naming a method does not call it."
+        found.fix = "Add the brackets where it was made."
+    elif type(value) is tuple:
+        found.why = "Recurrent layers return `(output, state)`, attention returns `(output, weights)`, and a dataset gives `(input, label)`."
+        found.fix = "Unpack the tuple first, as in `output, _ = layer(x)`."
+        if case.layer and type(case.layer.root) is nn.Sequential and is_recurrent_result(value):
+            found.fix += (
+                " `nn.Sequential` cannot do that, so write a module with its own `forward`."
+            )
+    elif type(value) is list and value and all(is_a(each, Tensor) for each in value):
+        found.why = f"The list holds {counted(len(value), 'tensor')}. A loader gives each batch as such a list, even if it has one item."
+        found.fix = "Unpack it, as in `for x, y in loader:`, or join its items with `torch.stack`."
+    elif type(value).__name__ in ("DataFrame", "Series"):
+        found.fix = "Convert it with `torch.tensor(table.to_numpy(), dtype=torch.float32)`."
+    elif type(value).__module__.startswith("PIL."):
+        found.fix = "Convert it with `torchvision.transforms.ToTensor()`."
 
 
 def _holds_numbers(value: object) -> bool:
@@ -46,12 +83,17 @@ def _holds_numbers(value: object) -> bool:
 def wrong_kind(case: Case) -> Explanation:
     given, parameter, expected = _culprit(case), case["parameter"], case["expected"]
     value, node = (given.value, given.node) if given else (UNKNOWN, None)
-    kind = "None" if case["found"] == "NoneType" else f"a {case['found']}"
+    kind, is_built = _a(case["found"]), is_a(case.callee, type) and not case.layer
+    subject = f"`{called_name(case.node)}`" if is_built else case.subject
+    place = (
+        "" if is_built else f" for `{parameter}`"
+    )  # a layer passes its sizes on under other names
+    wanted = "whole numbers" if is_built and "int" in expected else _a(expected)
     is_element = "element" in case.facts.details
     found = Explanation(
-        f"{case.subject} needs {expected} for `{parameter}`, but {'one item' if is_element else named(given, 'the argument')} is {kind}",
+        f"{subject} needs {wanted}{place}, but {'one item' if is_element else named(given, 'the argument')} is {kind}",
         "PyTorch checks the kind of each argument, and does not convert it.",
-        f"Pass {expected} as `{parameter}`.",
+        f"Pass {wanted}{place}.",
     )
     if expected == "Tensor" and _holds_numbers(value) and node:
         is_double = is_a(value, np.ndarray) and value.dtype == np.float64
@@ -67,11 +109,23 @@ def wrong_kind(case: Case) -> Explanation:
         found.fix = (
             "See where the None comes from: a function or a `forward` may be missing its `return`."
         )
-    elif case["found"] == "tuple" and expected == "Tensor":
-        found.why += (
-            " Recurrent layers return `(output, state)`, and attention returns `(output, weights)`."
-        )
-        found.fix = "Unpack the tuple first, as in `output, _ = layer(x)`."
+    elif expected == "Tensor":
+        _not_a_tensor(case, given, found)
+    elif case.op == "from_numpy":
+        found.fix = "For a list, use `torch.tensor`. A tensor needs no conversion."
+        found.edits = edits.rename(case.node, "tensor") if _holds_numbers(value) else []
+    elif parameter == "size" and type(value) is int and node:
+        found.fix = f"A size is a tuple, even for one dim: `({name_of(node)},)`."
+        is_last = node is getattr(case.node, "args", [None])[-1] and len(case.arguments) <= 3
+        found.edits = edits.replace(node, f"({text_of(node)},)") if is_last else []
+    elif parameter == "dtype" and is_a(value, type) and issubclass(value, np.number):
+        found.fix = f"PyTorch has its own dtypes: use `torch.{np.dtype(value).name}`."
+        found.edits = edits.replace(node, f"torch.{np.dtype(value).name}")
+    elif called_name(case.node) == "save" and len(case.arguments) == 2 and given:
+        first, second = (each.node for each in case.arguments)
+        found.fix = "`torch.save` takes the object first, and the path second."
+        if first and second and type(case.arguments[0].value) is str:
+            found.edits = edits.swap(first, second)
     elif parameter == "tensors" and len(case.tensors) > 1 and not is_element:
         nodes = [each.node for each in case.tensors if each.node]
         found.fix = "Put the tensors in one list."
@@ -87,6 +141,14 @@ def wrong_arguments(case: Case) -> Explanation:
         f"See what it takes by running `torch.{case.op}?` in a cell.",
     )
     args = getattr(case.node, "args", [])
+    if case.op in ("softmax", "log_softmax") and len(case.arguments) == 1:
+        found.title = f"`{case.op}` needs to know along which dim the values should sum to 1"
+        found.fix = "Pass `dim=-1` for the last dim, which usually holds the classes."
+        found.edits = edits.set_argument(case.node, None, "dim", "-1")
+    elif case.op == "transpose" and len(case.arguments) == 1 and case.input:
+        found.fix = "Name the two dims to swap, as in `transpose(-2, -1)`. For a matrix, `.T` does the same."
+        if not args and len(case.input.shape) > 1:
+            found.edits = edits.replace(case.node, f"{text_of(case.node)[:-1]}-2, -1)")
     listed = [each for each in case.arguments if each.node in args]
     if case.op in ("tensor", "cat", "stack") and len(args) > 1:
         found.fix = f"`torch.{case.op}` takes its items in one list."
@@ -111,37 +173,6 @@ def part_of_a_result(case: Case) -> Explanation:
 
 
 @explains(ANY, OUTSIDE)
-def misspelt_name(case: Case) -> Explanation | None:
-    node = case.node
-    if type(case.error) is not AttributeError or not isinstance(node, ast.Attribute):
-        return None
-    owner = case.peek(node.value)
-    if is_a(owner, Tensor):
-        path, holder = "torch.Tensor", Tensor
-    elif is_a(owner, ModuleType) and owner.__name__.partition(".")[0] == "borch":
-        path, holder = public_name(owner.__name__), owner
-    else:
-        return None
-    if case.error.name != node.attr:
-        return None
-    names = {each.lower(): each for each in reversed(torch_names(path)) if each[0] != "_"}
-    close = difflib.get_close_matches(node.attr.lower(), names, 1, 0.75)
-    meant = _NUMPY_NAMES.get(node.attr) or (names[close[0]] if close else "")
-    is_certain = meant.lower() == node.attr.lower() and hasattr(holder, meant)
-    return Explanation(
-        f"`{path}` has no `{node.attr}`",
-        "That is numpy's name for it."
-        if node.attr in _NUMPY_NAMES
-        else "Real PyTorch does not have this name either. Capitals matter.",
-        f"Did you mean `{meant}`?"
-        if meant
-        else f"Type `{name_of(node.value)}.` and press Tab to see its names.",
-        edits.rename(node, meant) if is_certain else [],
-        id="name.unknown",
-    )
-
-
-@explains(ANY, OUTSIDE)
 def tensor_meets_array(case: Case) -> Explanation | None:
     if not isinstance(case.node, ast.BinOp) or len(case.tensors) != 1:
         return None
@@ -161,35 +192,3 @@ def tensor_meets_array(case: Case) -> Explanation | None:
         else [],
         id="argument.array",
     )
-
-
-@explains(OUTSIDE)
-def brackets(case: Case) -> Explanation | None:
-    """`x.shape()` has one pair too many, and `x.size[0]` one too few."""
-    node = case.node
-    member = node.func if isinstance(node, ast.Call) else getattr(node, "value", None)
-    if type(case.error) is not TypeError or not isinstance(member, ast.Attribute):
-        return None
-    if not is_a(case.peek(member.value), Tensor):
-        return None
-    tensor = Argument(member.value, name_of(member.value), None)
-    if isinstance(node, ast.Call) and member.attr in _PROPERTIES:
-        index = (
-            f"[{text_of(node.args[0])}]" if member.attr == "shape" and len(node.args) == 1 else ""
-        )
-        return Explanation(
-            f"`{member.attr}` is an attribute of a tensor, not a method",
-            "It is read without round brackets.",
-            f"Write {code(tensor, f'.{member.attr}{index}')}.",
-            edits.replace(node, text_of(member) + index) if index or not node.args else [],
-            id="name.not_a_method",
-        )
-    if isinstance(node, ast.Subscript) and member.attr == "size":
-        return Explanation(
-            "`size` is a method of a tensor",
-            "It is called with round brackets. `shape` is the attribute that holds the same sizes.",
-            f"Write {code(tensor, f'.shape[{name_of(node.slice)}]')}.",
-            edits.rename(member, "shape"),
-            id="name.not_called",
-        )
-    return None

@@ -81,7 +81,9 @@ def _line_up(small: Argument, big: Shape, found: Explanation) -> None:
 
 
 @explains("broadcast")
-def sizes_clash(case: Case) -> Explanation:
+def sizes_clash(case: Case) -> Explanation | None:
+    if case.op == "matmul" and len(case.tensors) == 2:
+        return None  # products.py knows which dims are the batch
     left, right = case["left"], case["right"]
     a, b = pair(case, left, right)
     dims = clashes(left, right)

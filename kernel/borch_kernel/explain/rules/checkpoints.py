@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 from pathlib import PurePath
 
@@ -9,7 +10,16 @@ from borch import nn
 from borch_kernel.cards import Table
 from borch_kernel.cards.model import shape_text
 from borch_kernel.explain import edits
-from borch_kernel.explain.case import Case, Explanation, code, counted, explains, named, node_of
+from borch_kernel.explain.case import (
+    ANY,
+    Case,
+    Explanation,
+    code,
+    counted,
+    explains,
+    named,
+    node_of,
+)
 from borch_kernel.explain.site import Argument, is_a
 from borch_kernel.explain.source import shortened
 
@@ -121,4 +131,22 @@ def no_folder(case: Case) -> Explanation:
         edits.insert_before(
             case.statement, f"import os\nos.makedirs({case['folder']!r}, exist_ok=True)"
         ),
+    )
+
+
+@explains(ANY)
+def missing_file(case: Case) -> Explanation | None:
+    path = case.error.filename if type(case.error) is FileNotFoundError else None
+    if not isinstance(path, str | os.PathLike) or case.facts.rule:
+        return None
+    folder, name = os.path.split(os.fspath(path))
+    beside = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
+    close = difflib.get_close_matches(name, beside, 1)
+    return Explanation(
+        f"There is no file or folder `{os.fspath(path)}`",
+        f"A path that is not absolute starts from the kernel's folder, `{os.getcwd()}`.",
+        f"Did you mean `{os.path.join(folder, close[0])}`?"
+        if close
+        else "Check the spelling, and run the cell that saves it first.",
+        id="file.missing",
     )

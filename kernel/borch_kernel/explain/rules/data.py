@@ -140,3 +140,23 @@ def no_getitem(case: Case) -> Explanation:
         "A loader asks its dataset for each sample by index.",
         "Define `def __getitem__(self, index):`, with two underscores on each side, and `__len__` too.",
     )
+
+
+@explains(ANY)
+def no_length(case: Case) -> Explanation | None:
+    if type(case.error) is not TypeError or case.facts.rule or not case.inner_frames:
+        return None
+    owner = received(case.inner_frames[-1])[1].get("self")
+    dataset = getattr(owner, "__dict__", {}).get("data_source")
+    if dataset is None or hasattr(type(dataset), "__len__"):
+        return None
+    is_class = is_a(dataset, type)
+    name = dataset.__name__ if is_class else type(dataset).__name__
+    return Explanation(
+        f"The loader was given the class `{name}`" if is_class else f"`{name}` has no `__len__`",
+        "A loader asks its dataset how many samples it has, to know which indices to draw.",
+        f"Build the dataset first, with `{name}(...)`."
+        if is_class
+        else "Define `def __len__(self):`, with two underscores on each side.",
+        id="data.no_len",
+    )

@@ -113,6 +113,13 @@ def unsuitable_dtype(case: Case) -> Explanation:
     )
     if given is None and not case.tensors:
         found.fix = f"Use `dtype=torch.{wanted}`."
+    elif isinstance(case.node, ast.BinOp) and isinstance(case.node.op, ast.BitXor):
+        found.title = "`^` is not a power in Python"
+        found.why = f"It is the exclusive or of bits, which a {dtype} tensor does not have."
+        found.fix = "Write a power with `**`."
+        power = " ** ".join(map(edits.as_atom, (case.node.left, case.node.right)))
+        is_bare = not any(isinstance(each, ast.BinOp) for each in (case.node.left, case.node.right))
+        found.edits = edits.replace(case.node, power) if is_bare else []
     elif case.op.startswith("bitwise"):
         found.fix = "To combine comparisons, put each in brackets, as in `(x > 0) & (x < 1)`."
     elif not case.op.endswith("_") and not isinstance(case.node, ast.AugAssign):

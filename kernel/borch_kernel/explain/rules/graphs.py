@@ -220,3 +220,12 @@ def inference_tensor(case: Case) -> Explanation:
         "That mode drops the bookkeeping that autograd and in-place ops need, and its tensors stay that way.",
         "Use a `.clone()` of it, or make it under `torch.no_grad()` instead.",
     )
+
+
+@explains("autograd.deepcopy")
+def copy_of_a_result(case: Case) -> Explanation:
+    return Explanation(
+        "`deepcopy` cannot copy a tensor that is part of a graph",
+        "Only leaves can be copied. A model holds such a tensor if `forward` stores a result on `self`.",
+        "Use `x.detach().clone()` for a tensor. For a model, store results detached, or copy its `state_dict()`.",
+    )

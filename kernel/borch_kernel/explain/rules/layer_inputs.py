@@ -1,6 +1,8 @@
-"""Inputs that do not suit a layer: convolutions, norms, embeddings and recurrent layers."""
+"""Inputs that do not suit a layer: convolutions, norms and embeddings."""
 
 from __future__ import annotations
+
+import math
 
 from borch_kernel.explain import edits
 from borch_kernel.explain.case import Case, Explanation, code, counted, explains, named, node_of
@@ -8,7 +10,7 @@ from borch_kernel.explain.case import Case, Explanation, code, counted, explains
 _LAYOUTS = {1: "(N, C, L)", 2: "(N, C, H, W)", 3: "(N, C, D, H, W)"}
 
 
-def _resize(case: Case, keyword: str, value: object) -> edits.Edits:
+def resized(case: Case, keyword: str, value: object) -> edits.Edits:
     call = case.layer.constructor if case.layer else None
     return edits.set_argument(call, 0, keyword, str(value))
 
@@ -37,7 +39,7 @@ def channels(case: Case) -> Explanation:
         found.fix = f"Add the channel dim: {code(given, '.unsqueeze(1)')} has shape {(shape[0], 1, *shape[1:])}."
         found.edits = edits.append(node_of(given), ".unsqueeze(1)")
     elif case.layer and case.layer.module.groups == 1:
-        found.edits = _resize(case, "in_channels", count)
+        found.edits = resized(case, "in_channels", count)
     return found
 
 
@@ -49,7 +51,13 @@ def image_rank(case: Case) -> Explanation:
         f"That is {spatial + 2} dims, or {spatial + 1} for one sample, and {named(case.input)} has {len(shape)}.",
         "Reshape it to batch, channels, then positions. If it was flattened, flatten after this layer instead.",
     )
-    if len(shape) == spatial and getattr(case.layer and case.layer.module, "in_channels", 0) == 1:
+    channels = getattr(case.layer and case.layer.module, "in_channels", 0)
+    side = math.isqrt(shape[-1] // channels) if channels and len(shape) == spatial == 2 else 0
+    if side > 4 and shape[0] != shape[1] == channels * side * side:
+        suffix = f".reshape(-1, {channels}, {side}, {side})"
+        found.fix = f"If each row is a flattened image of {side} x {side}, {code(case.input, suffix)} restores it."
+        found.edits = edits.append(node_of(case.input), suffix)
+    elif len(shape) == spatial and channels == 1:
         found.fix = f"If this is one sample with one channel, {code(case.input, '[None, None]')} has shape {(1, 1, *shape)}."
         found.edits = (
             edits.append(node_of(case.input), "[None, None]") if shape[0] == shape[-1] else []
@@ -85,7 +93,7 @@ def norm_features(case: Case) -> Explanation:
         f"{case.subject} was built for {tuple(expected) if is_layer_norm else expected} features but gets {count}",
         f"It keeps a scale and a shift for each position of {'the last dims' if is_layer_norm else 'dim 1'}, and its input has shape {shape}.",
         f"{case.subject} needs `{keyword}={value}`.",
-        _resize(case, keyword, value) if keyword != "num_channels" else [],
+        resized(case, keyword, value) if keyword != "num_channels" else [],
         cause=case.built_here(),
     )
 
@@ -112,7 +120,7 @@ def embedding_rows(case: Case) -> Explanation:
     if index >= 0 and (values is None or values.min() >= 0):
         needed = int(index if values is None else values.max()) + 1
         found.fix = f"It needs at least {needed} rows: one for every id in your vocabulary, or for every position in a sequence."
-        found.edits = _resize(case, "num_embeddings", needed) if values is not None else []
+        found.edits = resized(case, "num_embeddings", needed) if values is not None else []
     return found
 
 
@@ -122,17 +130,6 @@ def one_hot_classes(case: Case) -> Explanation:
         f"Label {case['index']} has no place in a one-hot row",
         "Each label is the position of the 1, counted from 0, so it must be below `num_classes` and not negative.",
         "Number the classes from 0, and make `num_classes` one more than the highest label.",
-    )
-
-
-@explains("rnn.input_size")
-def recurrent_input(case: Case) -> Explanation:
-    return Explanation(
-        f"{case.subject} was built for {counted(case['expected'], 'feature')} a step but gets {case['found']}",
-        "A recurrent layer reads the last dim of its input as the features of one time step.",
-        f"{case.subject} needs `input_size={case['found']}`. If each step is one number, add that dim with `.unsqueeze(-1)`.",
-        _resize(case, "input_size", case["found"]) if case["expected"] != 1 else [],
-        cause=case.built_here(),
     )
 
 
@@ -150,42 +147,11 @@ def input_rank(case: Case) -> Explanation:
     )
 
 
-@explains("attention.heads")
-def attention_heads(case: Case) -> Explanation:
-    width, heads = case["embed_dim"], case["heads"]
-    divisors = [str(count) for count in range(1, min(width, 32) + 1) if width % count == 0]
+@explains("dropout.probability")
+def dropout_probability(case: Case) -> Explanation:
+    p = case["p"]
     return Explanation(
-        f"{width} features cannot be shared evenly among {heads} heads",
-        "Each head of attention works on an equal slice of the features.",
-        f"Choose a number of heads that divides {width}: {', '.join(divisors)}.",
-    )
-
-
-@explains("attention.features")
-def attention_features(case: Case) -> Explanation:
-    return Explanation(
-        f"{case.subject} was built for {case['expected']} features but gets {case['found']}",
-        "Attention reads the last dim as the features of one token.",
-        f"Build it for {case['found']} features, or bring the input to {case['expected']} with a Linear layer.",
-        cause=case.built_here(),
-    )
-
-
-@explains("attention.mask", "attention.padding")
-def attention_mask(case: Case) -> Explanation:
-    return Explanation(
-        f"The mask must have shape {tuple(case['expected'])}, not {tuple(case['found'])}",
-        "An attention mask is (queries, keys), and a padding mask is (batch, keys). Without `batch_first=True`, the layer reads dim 0 of its input as the tokens and dim 1 as the batch.",
-        "Check `batch_first`, and build the mask from the length of this batch's sequences.",
-        cause=case.built_here(),
-    )
-
-
-@explains("rnn.hidden_shape")
-def hidden_state(case: Case) -> Explanation:
-    return Explanation(
-        f"The hidden state of {case.subject} must have shape {tuple(case['expected'])}, not {tuple(case['found'])}",
-        "It is (layers * directions, batch, hidden size), even with `batch_first=True`. Without that option, the batch is dim 1 of the input.",
-        "Size the state from each batch, and check `batch_first`. Leave the state out to start from zeros.",
-        cause=case.built_here(),
+        f"Dropout takes a probability between 0 and 1, not {p:g}",
+        "`p` is the share of the values that it zeroes.",
+        f"For {p:g}%, pass {p / 100:g}." if 1 < p <= 100 else "Pass a value such as 0.1 or 0.5.",
     )

@@ -56,6 +56,24 @@ def class_called_with_tensors(case: Case) -> Explanation | None:
     return found
 
 
+@explains(ANY)
+def labels_first(case: Case) -> Explanation | None:
+    first, second = _operands(case)
+    is_classifier = case.op.lower().replace("_", "").startswith(("crossentropy", "nll"))
+    if not (is_classifier and first and second and first.node and second.node):
+        return None
+    if first.dtype != "int64" or "float" not in second.dtype or len(second.shape) < 2:
+        return None
+    fits = first.shape == second.shape[:1] + second.shape[2:]
+    return Explanation(
+        f"`{case.op}` takes the scores first and the labels second",
+        f"Here {named(first)} comes first and holds integers, while {named(second)} has a float for each class.",
+        "Swap the two arguments.",
+        edits.swap(first.node, second.node) if fits else [],
+        id="loss.swapped",
+    )
+
+
 @explains("loss.target_dtype")
 def label_dtype(case: Case) -> Explanation:
     _, labels = _operands(case)
@@ -101,7 +119,13 @@ def _class_label_shapes(found: Explanation, scores: Argument, labels: Argument) 
         )
         found.edits = edits.append(labels.node, ".argmax(dim=1)") if len(given) > 1 else []
         if len(given) == 1:
-            found.fix = "The input has one number for each sample. Pass the model's raw scores, one for each class, before any `argmax`."
+            found.why = f"The loss needs a score for each sample and class, but {named(scores)} has one number for each sample."
+            found.fix = "Pass the model's raw scores, before any `argmax`."
+            call = scores.node
+            if isinstance(call, ast.Call) and called_name(call) == "argmax":
+                owner = getattr(call.func, "value", call)
+                is_function = name_of(owner) == "torch" and call.args
+                found.edits = edits.replace(call, text_of(call.args[0] if is_function else owner))
     elif len(given) > 1 and target == (*wanted[:1], 1, *wanted[1:]):
         found.fix = f"Remove the dim of size 1: {code(labels, '.squeeze(1)' + cast)}."
         found.edits = edits.append(labels.node, ".squeeze(1)" + cast)

@@ -13,6 +13,38 @@ from borch_kernel.explain.site import is_a, received
 from borch_kernel.explain.source import cell_of, enclosing, excerpt, name_of, text_of
 
 _NEED_NO_SETTINGS = ("ReLU", "Tanh", "Sigmoid", "GELU", "SiLU", "LeakyReLU", "Flatten", "Dropout")
+_BELONGS_ELSEWHERE = {
+    **dict.fromkeys(
+        ("fit", "evaluate"),
+        (
+            "That is how Keras and scikit-learn work. In PyTorch you write the loop yourself.",
+            "For each batch: compute the loss, then call `opt.zero_grad()`, `loss.backward()` and `opt.step()`.",
+        ),
+    ),
+    "predict": (
+        "That is how Keras and scikit-learn work.",
+        "Call the model itself, as `model(x)`, after `model.eval()` and under `torch.no_grad()`.",
+    ),
+    "summary": ("That is how Keras works.", "`print(model)` lists the layers."),
+    "backward": (
+        "`backward` belongs to the tensor that a loss returns, not to the loss function or the model.",
+        "Write `loss = loss_fn(output, target)`, then `loss.backward()`.",
+    ),
+    "step": ("`step` belongs to the optimizer.", "Call `optimizer.step()`."),
+    **{
+        name: (
+            f"Each of its weights has a `{name}`, and the module has none.",
+            f"Ask a weight: `next(model.parameters()).{name}`.",
+        )
+        for name in ("device", "dtype", "shape", "requires_grad")
+    },
+}
+
+
+def _renamed(function: ast.FunctionDef, name: str) -> edits.Edits:
+    cell = cell_of(function)
+    start = cell.text.index(function.name, cell.span(function)[0] + len("def"))
+    return [edits.Edit(cell, start, start + len(function.name), name)]
 
 
 @explains("module.no_init")
@@ -67,11 +99,10 @@ def missing_forward(case: Case) -> Explanation:
         found.fix = "Line `def forward` up with `def __init__`."
         found.cause = excerpt(nested, "indented too far")
     elif close := difflib.get_close_matches("forward", functions, 1, 0.65):
-        function, cell = functions[close[0]], cell_of(functions[close[0]])
-        start = cell.text.index(function.name, cell.span(function)[0] + len("def"))
+        function = functions[close[0]]
         found.why += f" `{name}` defines `{function.name}`, which is nearly that name."
         found.fix = f"Rename `{function.name}` to `forward`."
-        found.edits = [edits.Edit(cell, start, start + len(function.name), "forward")]
+        found.edits = _renamed(function, "forward")
         found.cause = excerpt(function, "this should be `forward`")
     return found
 
@@ -91,7 +122,12 @@ def forward_arguments(case: Case) -> Explanation | None:
         "Pass one value for each parameter after `self`.",
         id="module.forward_arguments",
     )
-    if takes[:1] != ("self",) and len(positional) == len(takes) + 1:
+    if is_a(case.layer.module, nn.MultiheadAttention):
+        found.title = f"{case.subject} takes a query, a key and a value"
+        found.fix = (
+            "For self-attention, pass the same tensor three times. It returns `(output, weights)`."
+        )
+    elif takes[:1] != ("self",) and len(positional) == len(takes) + 1:
         found.fix = (
             f"Give it `self` as its first parameter: `def forward({', '.join(('self', *takes))}):`."
         )
@@ -153,9 +189,22 @@ def missing_member(case: Case) -> Explanation | None:
         if own
         else "It has no layers or parameters."
     )
-    return Explanation(
+    found = Explanation(
         f"`{name_of(case.node.value)}`, a {case['module']}, has no `{name}`",
         f"{has} A layer exists only once `__init__` has assigned it to `self`.",
         (f"Did you mean `{close[0]}`? " if close else "")
         + "After changing a class, build the model again: old instances keep the old code.",
     )
+    definition = case.notebook.class_named(type(module).__name__)
+    methods = {m.name: m for m in getattr(definition, "body", ()) if isinstance(m, ast.FunctionDef)}
+    misspelt = difflib.get_close_matches("__init__", methods, 1, 0.65)
+    if name in _BELONGS_ELSEWHERE:
+        found.why, found.fix = _BELONGS_ELSEWHERE[name]
+    elif misspelt and "__init__" not in methods and not own:
+        found.why = f"`{misspelt[0]}` never ran, so no layer was built. Python runs only `__init__`, with two underscores on each side."
+        found.fix = f"Rename `{misspelt[0]}` to `__init__`, and build the model again."
+        found.edits = _renamed(methods[misspelt[0]], "__init__")
+        found.cause = excerpt(methods[misspelt[0]], "this should be `__init__`")
+    elif close and close[0] in own:
+        found.edits = edits.rename(case.node, close[0]) if close[0].lower() == name.lower() else []
+    return found

@@ -74,3 +74,30 @@ def computed_parameter(case: Case) -> Explanation:
         edits.as_leaf(made) if is_assigned else [],
         cause=case.made_here(given),
     )
+
+
+@explains("optim.not_optimizer")
+def schedule_without_optimizer(case: Case) -> Explanation:
+    return Explanation(
+        f"A scheduler takes the optimizer, but was given a {case['found']}",
+        "It works by changing the optimizer's learning rate.",
+        "Build the optimizer first, and pass it as the first argument.",
+    )
+
+
+@explains("optim.too_many_steps")
+def schedule_used_up(case: Case) -> Explanation:
+    return Explanation(
+        f"The schedule was planned for {case['total']} steps, and they are used up",
+        "It counts each call of its `step`, also those from an earlier run of this cell.",
+        "Build it again before each training, with epochs times batches as its total.",
+    )
+
+
+@explains("optim.state_dict")
+def state_of_another_optimizer(case: Case) -> Explanation:
+    return Explanation(
+        "The saved state belongs to an optimizer with other parameters",
+        f"It has groups of {list(case['found'])} tensors, and this optimizer has {list(case['expected'])}.",
+        "Build the optimizer from the same layers as when you saved it, or start it afresh.",
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import math
 
 from borch import nn
@@ -143,4 +144,23 @@ def wrong_rank(case: Case) -> Explanation | None:
     )
     if a.shape[-1] == b.shape[-2:][0] and not clashes(a.shape[:-2], b.shape[:-2]):
         found.edits = edits.rename(case.node, "matmul")
+    return found
+
+
+@explains("broadcast")
+def batches_clash(case: Case) -> Explanation | None:
+    if case.op != "matmul" or len(case.tensors) != 2:
+        return None
+    a, b = case.tensors
+    found = Explanation(
+        f"Cannot multiply {named(a)} {a.shape} by {named(b)} {b.shape}: their batches differ",
+        f"The last two dims are the matrices, and those before them are the batch: {a.shape[:-2]} and {b.shape[:-2]}, which must be equal or broadcast.",
+        "Give both the same batch dims.",
+        id="matmul.batch",
+    )
+    if isinstance(b.node, ast.Attribute) and b.node.attr == "T":
+        found.why += " `.T` reverses all the dims, so it moved the batch to the end."
+        found.fix = "Swap only the last two, with `.transpose(-2, -1)`."
+        if b.shape[0] == a.shape[-1] and not clashes(a.shape[:-2], b.shape[:1:-1]):
+            found.edits = edits.rename(b.node, "transpose(-2, -1)")
     return found

@@ -219,3 +219,14 @@ def split_sizes(case: Case) -> Explanation:
         "A list given to `split` must account for the whole dim.",
         f"Make the sizes add up to {case['size']}, or pass one number to get parts of that size.",
     )
+
+
+@explains("join.empty")
+def nothing_to_join(case: Case) -> Explanation:
+    given = next(iter(case.arguments), None)
+    return Explanation(
+        f"`{case.op}` has nothing to join, because {named(given, 'the list')} is empty",
+        "The loop that should fill it did not run, or never appended.",
+        "Check that loop, and that the list is not reset inside it.",
+        cause=case.made_here(given),
+    )

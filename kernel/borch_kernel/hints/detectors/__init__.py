@@ -2,12 +2,14 @@
 
 from borch_kernel.hints.detectors.activations import Activations
 from borch_kernel.hints.detectors.broadcasts import Broadcasts
+from borch_kernel.hints.detectors.dead_gradients import DeadGradients
 from borch_kernel.hints.detectors.divergence import Divergence
 from borch_kernel.hints.detectors.evaluation import Evaluation
 from borch_kernel.hints.detectors.idle_steps import IdleSteps
 from borch_kernel.hints.detectors.missing_updates import MissingUpdates
 from borch_kernel.hints.detectors.nans import Nans
 from borch_kernel.hints.detectors.non_leaves import NonLeaves
+from borch_kernel.hints.detectors.sequences import Sequences
 from borch_kernel.hints.detectors.stale_gradients import StaleGradients
 from borch_kernel.hints.detectors.targets import Targets
 from borch_kernel.hints.detectors.training_setup import TrainingSetup
@@ -22,6 +24,8 @@ DETECTORS: tuple[type[Detector], ...] = (
     MissingUpdates,
     IdleSteps,
     UnseenWeights,
+    DeadGradients,
+    Sequences,
     TrainingSetup,
     Evaluation,
     NonLeaves,

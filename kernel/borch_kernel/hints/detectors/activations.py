@@ -17,6 +17,7 @@ from borch_kernel.hints.scene import Scene, calls_named
 _RESHAPES = ("View", "UnsafeView", "Reshape", "Squeeze", "Unsqueeze", "Clone", "ToCopy", "Alias")
 _MOVES = ("Permute", "Transpose", "TBackward")
 _PICKS = ("Select", "Slice", "Index")
+_BY_FUNCTION = {"softmax": "Softmax", "log_softmax": "LogSoftmax", "sigmoid": "Sigmoid"}
 _RAW = ("Addmm", "Mm", "Mv", "Convolution", "Relu", "Tanh", "Sigmoid")
 
 
@@ -26,6 +27,12 @@ def _maker(tensor: Tensor, *skipped: str) -> Node | None:
     while isinstance(node, Node) and node._label.startswith((*_RESHAPES, *_MOVES, *skipped)):
         node = node._edges[0] and node._edges[0][0]
     return node if isinstance(node, Node) else None
+
+
+def _source(node: Node | None) -> Node | None:
+    """The op that made a node's first input."""
+    edge = node._edges[0] if node and node._edges else None
+    return edge[0] if edge and isinstance(edge[0], Node) else None
 
 
 def _op(node: Node | None) -> str:
@@ -52,14 +59,17 @@ class Activations(Detector):
             return
         node = _maker(input, *_PICKS)
         op = _op(node)
-        if not input.requires_grad and input._array.min() >= 0 and input._array.max() <= 1:
+        if not input.requires_grad and input._array.max() <= 1:  # no graph: read the source
             written = flow.origin(edits.argument(scene.node, 0, "input"), scene.notebook)
-            op = {"softmax": "Softmax", "sigmoid": "Sigmoid"}.get(called_name(written), "")
+            op = _BY_FUNCTION.get(called_name(written), "")
+        inner = _source(node)
         if (name, op) in (
             ("cross_entropy", "Softmax"),
             ("binary_cross_entropy_with_logits", "Sigmoid"),
         ):
             self._twice(scene, node, op)
+        elif _op(inner) in ("Softmax", "Sigmoid") and op.removeprefix("Log") == _op(inner):
+            self._stacked(scene, inner, node)
         elif name == "cross_entropy" and op == "Sigmoid":
             self._squashed(scene, node)
         elif name.startswith("binary_cross") and op == "Softmax" and (input._array == 1).all():
@@ -67,7 +77,7 @@ class Activations(Detector):
         elif name in ("nll_loss", "kl_div") and op in ("Softmax", *_RAW) and input._array.max() > 0:
             self._not_logarithms(scene, name, node, op)
         elif name in ("nll_loss", "cross_entropy") and input._array.ndim > 1:
-            self._check_dim(scene, input)
+            self._check_dim(scene, input, op)
 
     def _written(self, scene: Scene, node: Node | None, op: str) -> ast.Call | None:
         """The learner's call that applies an activation, or else the one that built its layer."""
@@ -114,6 +124,19 @@ class Activations(Detector):
         )
         self.report(hint)
 
+    def _stacked(self, scene: Scene, first: Node | None, second: Node | None) -> None:
+        op, again = _op(first), second and self.inquiry.source_of(second)
+        call = self._written(scene, first, op)
+        hint = Hint(
+            f"{op.lower()}_twice",
+            again or scene.node,
+            f"{op} is applied twice before the loss",
+            "The second one gets values between 0 and 1, and squeezes them together. The model learns slowly, and the loss cannot get near 0.",
+            "Keep only one of them.",
+            cause=excerpt(call, f"the first {op.lower()}") if call else None,
+        )
+        self.report(hint)
+
     def _squashed(self, scene: Scene, node: Node | None) -> None:
         call = self._written(scene, node, "Sigmoid")
         hint = Hint(
@@ -148,8 +171,7 @@ class Activations(Detector):
             scene.node,
             f"{loss} needs log-probabilities, but gets {'probabilities' if op == 'Softmax' else 'raw scores'}",
             "It takes no logarithm itself. Log-probabilities are never positive, and these values are, so the loss goes negative and measures the wrong thing.",
-            "Apply `log_softmax` to the scores first"
-            + ", or use `CrossEntropyLoss`." * (name == "nll_loss"),
+            "Apply `log_softmax` to the scores first.",
             cause=excerpt(call, "this gives probabilities") if call else None,
         )
         if op == "Softmax":
@@ -158,23 +180,22 @@ class Activations(Detector):
             if call and called_name(call) in names and not name_of(call.func).startswith("self."):
                 hint.edits = edits.rename(call, names[called_name(call)])
         elif name == "nll_loss":
+            hint.fix += " Or use `CrossEntropyLoss`, which does that itself."
             hint.edits = edits.append(given, ".log_softmax(1)") if _is_batch(scene, given) else []
-        hint.fix = hint.fix.rstrip(".") + "."
         self.report(hint)
 
-    def _check_dim(self, scene: Scene, input: Tensor) -> None:
+    def _check_dim(self, scene: Scene, input: Tensor, op: str) -> None:
         node = _maker(input)
-        if node is not None and _op(node) == "Log" and node._edges[0]:
-            inner = node._edges[0][0]
-            node = inner if isinstance(inner, Node) and _op(inner) == "Softmax" else None
-        elif _op(node) != "LogSoftmax":
+        if _op(node) == "Log" and _op(_source(node)) == "Softmax":
+            node, op = _source(node), "Softmax"
+        elif (_op(node) if node else op) != "LogSoftmax":
             return
         probabilities = np.exp(input._array.astype(np.float64))
-        if node is None or np.isnan(probabilities).any() or _sums_to_one(probabilities, 1):
+        if np.isnan(probabilities).any() or _sums_to_one(probabilities, 1):
             return
         dims = [d for d in range(probabilities.ndim) if _sums_to_one(probabilities, d)]
-        call = self._written(scene, node, _op(node))
-        is_direct = bool(dims) and node._edges[0] is not None and node._edges[0][2] == input.shape
+        call, edge = self._written(scene, node, op), node and node._edges[0]
+        is_direct = bool(dims) and (not edge or edge[2] == input.shape)
         along = f"dim {dims[0]}" if is_direct else "another dim"
         across = "across the samples of the batch" if dims[:1] == [0] else f"along {along}"
         hint = Hint(

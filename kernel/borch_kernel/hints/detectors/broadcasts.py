@@ -22,7 +22,9 @@ _PAIRED_LOSSES = ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss")
 # The steps that lie between a difference and its mean in a loss that is written by hand.
 _LOSS_STEPS = ("Pow", "Abs", "Mul", "Div", "Neg", "Add", "Sub")
 # A dim that is added on the spot asks for all the pairs.
-_ADDS_A_DIM = re.compile(r"None|newaxis|unsqueeze|\.view\(|\.reshape\(|\.T\b|\.t\(|expand")
+_ADDS_A_DIM = re.compile(
+    r"(\[[^][]*(None|newaxis)[^][]*\]|(unsqueeze|view|reshape|\.t)\([^()]*\)|\.T)$"
+)
 
 
 def _is_crossed(first: Shape, second: Shape) -> bool:
@@ -43,7 +45,7 @@ def _operands_written(node: ast.AST | None) -> list[ast.expr]:
 def _hint(scene: Scene, pair: tuple[Tensor, Tensor], what: str, effect: str) -> Hint:
     written = _operands_written(scene.node)
     names = [name_of(each) for each in written] or ["input", "target"]
-    shapes = [each._array.shape for each in pair]
+    shapes = [tuple(each.shape) for each in pair]
     result = broadcast_shape(*shapes)
     rows = [
         (name, *[""] * (len(result) - len(shape)), *map(str, shape))
@@ -81,11 +83,11 @@ class Broadcasts(Detector):
         self._crossed: dict[int, Hint] = {}  # by the number of the node
 
     def after_loss(self, scene: Scene, name: str, input: Tensor, target: Tensor) -> None:
-        if name in _PAIRED_LOSSES and _is_crossed(input._array.shape, target._array.shape):
+        if name in _PAIRED_LOSSES and _is_crossed(input.shape, target.shape):
             self.report(_hint(scene, (input, target), "the loss", self._LEARNS_THE_MEAN))
 
     def comparison(self, scene: Scene, left: Tensor, right: Tensor) -> None:
-        if not _is_crossed(left._array.shape, right._array.shape) or _is_asked_for(scene):
+        if not _is_crossed(left.shape, right.shape) or _is_asked_for(scene):
             return
         for call in ancestors(scene.node):
             if isinstance(call, ast.Call) and called_name(call) in ("sum", "mean"):
@@ -112,7 +114,7 @@ class Broadcasts(Detector):
             called = called.f_back
         pair = tuple(each for each in received(called)[0] if is_a(each, Tensor))
         is_operator = called.f_code.co_name == "operator"
-        if is_operator and len(pair) == 2 and _is_crossed(*(each._array.shape for each in pair)):
+        if is_operator and len(pair) == 2 and _is_crossed(*(tuple(each.shape) for each in pair)):
             scene = self.inquiry.scene(frame)
             if scene is not None and not _is_asked_for(scene):
                 self._crossed[node._order] = _hint(scene, pair, "this loss", self._LEARNS_THE_MEAN)

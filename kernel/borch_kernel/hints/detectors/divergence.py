@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ast
+import math
 import re
 from typing import Any
 
-from borch._core.tensor import Tensor
+from borch._core.tensor import Tensor, node_of
 from borch_kernel.cards import Table
 from borch_kernel.explain.source import ancestors
 from borch_kernel.hints.hint import Detector, Hint
+from borch_kernel.hints.place import Place
 from borch_kernel.hints.scene import Scene, words_in
-from borch_kernel.hints.trails import Round
-from borch_kernel.hints.watch import Place
+from borch_kernel.hints.trails import Round, graph_of
 
 _RATE = re.compile(r"\b(lrs?|learning_rates?|eta|step_size)\b")
 
@@ -20,6 +21,13 @@ _RATE = re.compile(r"\b(lrs?|learning_rates?|eta|step_size)\b")
 def has_grown(place: Place) -> bool:
     """Whether the last finite loss at a place is far above its first."""
     return len(place.losses) > 1 and abs(place.loss) > 1e3 * abs(place.losses[0])
+
+
+def has_diverged(place: Place, loss: Tensor) -> bool:
+    """Whether a loss that is not finite grew to that, over many steps or in one leap."""
+    leaves = graph_of([node] if (node := node_of(loss)) else [])[1]
+    sizes = (float(abs(each._array).max(initial=0)) for each in leaves)
+    return has_grown(place) or (place.calls > 1 and any(1e8 < each < math.inf for each in sizes))
 
 
 def _is_a_sweep(scene: Scene) -> bool:
@@ -31,6 +39,7 @@ def _is_a_sweep(scene: Scene) -> bool:
 class Divergence(Detector):
     def new_cell(self) -> None:
         self._rates: list[float] = []
+        self._is_ascent = False
         self._training: set[Place] = set()
 
     def before_backward(self, scene: Scene, round: Round) -> None:
@@ -38,6 +47,7 @@ class Divergence(Detector):
             self._training.add(round.place)
 
     def before_step(self, scene: Scene, place: Place, optimizer: Any, has_closure: bool) -> None:
+        self._is_ascent = bool(optimizer.param_groups[0].get("maximize"))
         if type(rate := optimizer.param_groups[0].get("lr")) in (int, float):
             self._rates = [*self._rates[: place.calls - 1], rate]
 
@@ -45,12 +55,12 @@ class Divergence(Detector):
         self._report(scene, place, f"{place.loss:.3g}")
 
     def loss_not_finite(self, scene: Scene, place: Place, loss: Tensor) -> None:
-        if has_grown(place):
+        if has_diverged(place, loss):
             self._report(scene, place, str(loss._array.item()))
 
     def _report(self, scene: Scene, place: Place, last: str) -> None:
         is_range_test = len(self._rates) > 2 and self._rates == sorted(set(self._rates))
-        if place not in self._training or is_range_test or _is_a_sweep(scene):
+        if place not in self._training or is_range_test or self._is_ascent or _is_a_sweep(scene):
             return
         rows = [(f"step {n}", f"{each:.3g}") for n, each in enumerate(place.losses, 1)]
         rows.append((f"step {place.calls}", last))

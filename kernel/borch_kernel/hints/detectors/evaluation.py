@@ -79,10 +79,11 @@ def _is_innocent(scene: Scene, model: Any) -> bool:
         node, statement = each.node, each.statement
         if node is None or statement is None:
             return True
-        block = flow.unrecorded_block(node) if each is scene else None
-        words = f"{words_in(block or node)} {each.frame.f_code.co_name} {type(model).__name__}"
-        if each is scene:
-            words += f" {words_in(statement)}"
+        words = words_in(statement if each is scene else node)
+        words += f" {each.frame.f_code.co_name} {type(model).__name__}"
+        block = flow.unrecorded_block(node) or enclosing(node, ast.FunctionDef)
+        if calls_named(block, "multinomial", "Categorical", "sample"):
+            return True
         if _NOT_EVALUATION.search(words.lower()) or each.frame.f_code.co_name == "sample":
             return True
         if _feeds_training(statement) or _wants_only_the_shape(node, statement):

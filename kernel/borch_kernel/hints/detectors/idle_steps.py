@@ -21,9 +21,9 @@ from borch_kernel.explain.source import (
     text_of,
 )
 from borch_kernel.hints.hint import Detector, Hint
+from borch_kernel.hints.place import Place
 from borch_kernel.hints.scene import Scene, calls_named, held_by, receiver, uncalled, weights_of
 from borch_kernel.hints.trails import Round, graph_of, has_gradient
-from borch_kernel.hints.watch import Place
 
 
 def _moved_after(statement: ast.stmt | None, anchor: ast.stmt | None) -> edits.Edits:
@@ -55,10 +55,15 @@ class IdleSteps(Detector):
     def new_cell(self) -> None:
         self._hints: dict[int, Hint] = {}
         self._had_gradients = False
+        self._last_loss: tuple[int, set[int]] = -1, set()  # the passes before it, and its leaves
         self._passes_at_step: dict[int, int] = {}
 
     def after_backward(self, scene: Scene, round: Round) -> None:
         self._had_gradients = any(map(has_gradient, round.leaves()))
+
+    def after_loss(self, scene: Scene, name: str, input: Tensor, target: Tensor) -> None:
+        if node := node_of(input):
+            self._last_loss = self.watch.passes, set(map(id, graph_of([node])[1]))
 
     def later_step(self, optimizer: Any) -> None:
         if any(map(has_gradient, held_by(optimizer).values())):
@@ -86,6 +91,7 @@ class IdleSteps(Detector):
             for each in held.values():
                 if trail := self.trails.of(each):
                     trail.steps += 1
+                    trail.holder = None if has_closure else id(optimizer)
             return
         if id(optimizer) in self._hints:
             return
@@ -109,7 +115,7 @@ class IdleSteps(Detector):
         losses = [
             ("loss" not in name.lower(), node._order, name, node)
             for name, value in scene.names()
-            if type(value) is Tensor and value._array.size == 1
+            if type(value) is Tensor and value.numel() == 1
             if (node := node_of(value)) is not None and node._order < newer_than
         ]
         # A running total is newer than the loss that it adds.
@@ -120,8 +126,13 @@ class IdleSteps(Detector):
 
     def _no_backward(self, scene: Scene, held: dict[int, Tensor], scheduled: bool) -> Hint | None:
         loss, statement = self._unused_loss(scene, held, scheduled), scene.statement
-        if not loss or statement is None:
+        passes, leaves = self._last_loss
+        is_named = bool(loss)
+        if statement is None or not (
+            loss or (passes == self.watch.passes and leaves & held.keys())
+        ):
             return None
+        loss = loss or "loss"
         step = f"{receiver(scene.node)}.step()"
         hint = Hint(
             "no_backward",
@@ -138,8 +149,9 @@ class IdleSteps(Detector):
         elif later:
             hint.cause = excerpt(later[0], "this comes too late")
             hint.edits = _moved_after(statement, enclosing(later[0], ast.stmt))
-        elif scope and not calls_named(scope, "backward") and flow.assignments(scope, loss):
-            hint.edits = edits.insert_before(statement, f"{loss}.backward()")
+        elif is_named and scope and not calls_named(scope, "backward"):
+            is_in_scope = flow.assignments(scope, loss)
+            hint.edits = edits.insert_before(statement, f"{loss}.backward()") if is_in_scope else []
         return hint
 
     def _cleared(self, scene: Scene) -> Hint | None:

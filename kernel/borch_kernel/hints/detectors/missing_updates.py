@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable
+from types import FunctionType
 
 from borch_kernel.explain import edits, flow
-from borch_kernel.explain.source import enclosing, excerpt, loop_around, text_of
+from borch_kernel.explain.source import block_of, enclosing, excerpt, loop_around, text_of
 from borch_kernel.hints.hint import Detector, Hint
 from borch_kernel.hints.scene import (
     Scene,
@@ -18,15 +18,24 @@ from borch_kernel.hints.scene import (
     uncalled,
     words_in,
 )
-from borch_kernel.hints.trails import Round, Trail
+from borch_kernel.hints.trails import Round, Trail, any_moves
 
 # The gradients themselves are the goal, or the time that they take.
-_OTHER_USES = re.compile(r"\bgrads?\b|hook|_grad_norm|\btime|perf_counter|profil")
+_OTHER_USES = re.compile(r"\bgrads?\b|hook|_grad_norm|\btime|perf_counter|profil|accum")
+_CLEARING = re.compile(r"\.grad(?=(\.data)?\.zero_\(| = None| is not None)")
 
 
-def _any_moves(trails: list[Trail]) -> Callable[[], bool]:
-    before = [each.moves for each in trails]
-    return lambda: any(t.has_moved or t.moves > n for t, n in zip(trails, before, strict=True))
+def _reads_gradients(scene: Scene, trees: list[ast.AST]) -> bool:
+    """Whether the running code, or a function that it names, has a use for the gradients."""
+    text = _CLEARING.sub("", "\n".join(map(ast.unparse, trees)))
+    words = words_in(ast.parse(text))
+    functions = (
+        v for k, v in scene.names() if type(v) is FunctionType and k.lower() in words.split()
+    )
+    inner = [code for each in functions for code in (each.__code__, *each.__code__.co_consts)]
+    names = " ".join(name for code in inner for name in getattr(code, "co_names", ()))
+    is_elsewhere = "grad" in names.split() and "grad" not in " ".join(map(words_in, trees)).split()
+    return is_elsewhere or bool(_OTHER_USES.search(words))
 
 
 def _lost_update(statement: ast.AST) -> tuple[ast.expr, ast.expr] | None:
@@ -57,7 +66,7 @@ class MissingUpdates(Detector):
         for trail in round.trails:
             key = round.place, trail
             self._idle_rounds[key] = 0 if trail.was_updated else self._idle_rounds.get(key, 0) + 1
-            if self._idle_rounds[key] == 3 == round.place.calls:
+            if self._idle_rounds[key] == 2 == round.place.calls:
                 idle.append(trail)
         if idle and not self._discarded(scene, idle):
             self._no_step(scene, idle, is_whole=len(idle) == len(round.trails))
@@ -77,29 +86,73 @@ class MissingUpdates(Detector):
                     f"`{name} - ...` makes a new tensor. The model goes on using the old one, so the loss cannot fall.",
                     f"Change the weight in place, under `torch.no_grad()`: `{in_place}`.",
                     edits.restate([statement], text),
-                    unless=_any_moves(idle),
+                    unless=any_moves(idle),
                 )
                 self.report(hint)
                 return True
         return False
 
     def _no_step(self, scene: Scene, idle: list[Trail], *, is_whole: bool) -> None:
-        cleared = {id(each.leaf()): each for each in idle if each.was_cleared}
-        trees = [each.site.cell.tree for each in scene.callers()] if cleared else []
-        if not trees or any(_OTHER_USES.search(words_in(tree)) for tree in trees):
+        # Without clearing, this is how gradients are accumulated: but not over whole epochs.
+        loop = enclosing(scene.node, ast.For)
+        is_epochs = loop is not None and "epoch" in words_in(loop.target)
+        unused = {id(each.leaf()): each for each in idle if each.was_cleared or is_epochs}
+        trees = [each.site.cell.tree for each in scene.callers()] if unused else []
+        if not trees or _reads_gradients(scene, trees):
             return
 
-        def is_called(method: str, name: str) -> bool:
-            return any(receiver(c) == name for tree in trees for c in calls_named(tree, method))
+        def calls(method: str, name: str) -> list[ast.Call]:
+            return [c for tree in trees for c in calls_named(tree, method) if receiver(c) == name]
 
-        for name, value in scene.names():
-            held = held_by(value).keys() & cleared.keys() if is_optimizer(value) else ()
-            if held and not is_called("step", name) and (is_whole or is_called("zero_grad", name)):
-                self.report(self._hint(scene, name, id(value), [cleared[key] for key in held]))
+        optimizers = [(name, each) for name, each in scene.names() if is_optimizer(each)]
+        for name, optimizer in optimizers:
+            trails = [unused[key] for key in held_by(optimizer).keys() & unused.keys()]
+            steps = calls("step", name)
+            if trails and steps:
+                self._check_placing(scene, name, steps, calls("zero_grad", name))
+            elif trails and (is_whole or calls("zero_grad", name)):
+                self.report(self._hint(scene, name, id(optimizer), trails))
                 return
+        if (
+            is_epochs
+            and is_whole
+            and not optimizers
+            and not any(calls_named(t, "step") for t in trees)
+        ):
+            hint = Hint(
+                "no_step",
+                scene.node,
+                "The weights never change, because nothing updates them",
+                "`backward` only computes the gradients. Nothing here uses them, so the loss never moves.",
+                "After `backward`, subtract `lr * w.grad` from each weight `w` under `torch.no_grad()`, or use an optimizer.",
+                unless=any_moves(idle),
+            )
+            self.report(hint)
+
+    def _check_placing(
+        self, scene: Scene, name: str, steps: list[ast.Call], clearings: list[ast.Call]
+    ) -> None:
+        statement, loop = scene.statement, scene.node and loop_around(scene.node)
+        if statement is None or loop is None or statement not in loop.body or len(steps) != 1:
+            return
+        step = enclosing(steps[0], ast.stmt)
+        is_cleared = any(enclosing(each, ast.stmt) in loop.body for each in clearings)
+        if is_cleared and step in block_of(loop) and steps[0].lineno > loop.lineno:
+            hint = Hint(
+                "step_outside_loop",
+                steps[0],
+                f"`{name}.step()` is outside the loop, so only its last round counts",
+                "Each round clears the gradients of the one before, and no update has used them.",
+                "Indent it, so that it follows each `backward`.",
+                cause=excerpt(statement, "these gradients are thrown away"),
+            )
+            if step and block_of(loop).index(step) == block_of(loop).index(loop) + 1:
+                indent = " " * (statement.col_offset - step.col_offset)
+                hint.edits = edits.replace(step, indent + text_of(step))
+            self.report(hint)
 
     def _hint(self, scene: Scene, name: str, identity: int, trails: list[Trail]) -> Hint:
-        has_moved, stepped = _any_moves(trails), self.watch.stepped
+        has_moved, stepped = any_moves(trails), self.watch.stepped
         hint = Hint(
             "no_step",
             scene.node,

@@ -17,15 +17,17 @@ from borch._core.parameter import Parameter
 from borch._core.tensor import Tensor, node_of
 from borch_kernel.explain import flow
 from borch_kernel.explain.site import is_a
-from borch_kernel.explain.source import called_name, excerpt, name_of
-from borch_kernel.hints.detectors.divergence import has_grown
+from borch_kernel.explain.source import called_name, excerpt
+from borch_kernel.hints.detectors.divergence import has_diverged
 from borch_kernel.hints.hint import Detector, Hint
 from borch_kernel.hints.pitfalls import Pitfall, in_forward, in_gradient, in_source
+from borch_kernel.hints.place import Place, has_nan
 from borch_kernel.hints.scene import Scene, is_module, operand, receiver, words_in
 from borch_kernel.hints.trails import Round, graph_of
-from borch_kernel.hints.watch import Place, has_nan
 
-_EXPECTS_NAN = re.compile(r"(?<![a-z])(is)?(nan|inf|finite)(s|sum|mean|median)?(?![a-z])|anomaly")
+_EXPECTS_NAN = re.compile(
+    r"(?<![a-z])(is)?(nan|inf|finite)(s|sum|mean|median)?(?![a-z])|anomaly|empty"
+)
 _CLEAN_DATA = "Find them with `torch.isnan(...)`. Fill in or drop missing values, and when you standardise, mind columns whose standard deviation is 0."
 
 
@@ -90,7 +92,7 @@ class Nans(Detector):
     def loss_not_finite(self, scene: Scene, place: Place, loss: Tensor) -> None:
         root = node_of(loss)
         nodes, leaves = graph_of([root] if root else [])
-        if has_grown(place) or _is_deliberate(scene, leaves, place):
+        if has_diverged(place, loss) or _is_deliberate(scene, leaves, place):
             self._is_explained = True
         if self._is_explained:
             return
@@ -160,8 +162,9 @@ class Nans(Detector):
             nodes, leaves = graph_of([root] if root else [])
             fault = _first_fault(nodes) if all(map(_is_finite, leaves)) else None
             if fault and isinstance(fault[1], Pitfall):
-                self._report(self._made_by(statement, fault[0], fault[1], f"`{name}` holds NaN"))
-            elif value is not None and (found := _only_pitfall(value, name, values)):
+                subject = f"`{name}` holds {'NaN' if has_nan(values[name]) else 'inf'}"
+                self._report(self._made_by(statement, fault[0], fault[1], subject))
+            elif value and has_nan(values[name]) and (found := _only_pitfall(value, name, values)):
                 title = f"`{name}` holds NaN, because of {found[1].what}"
                 why = f"{found[1].why} Every value that is computed from it is spoilt too."
                 self._report(Hint("nan", found[0], title, why, found[1].fix))
@@ -184,4 +187,4 @@ def _only_pitfall(
         if type(read) is np.ndarray and read.dtype.kind == "f" and not np.isfinite(read).all():
             return None
     is_plain = all(receiver(node) != "" for node in ast.walk(value) if isinstance(node, ast.Call))
-    return found[0] if len(found) == 1 and is_plain and "empty" not in name_of(value) else None
+    return found[0] if len(found) == 1 and is_plain else None

@@ -8,11 +8,13 @@ update. The mistake is a further update from that sum.
 from __future__ import annotations
 
 import ast
+import re
 
 from borch._core.tensor import Tensor
 from borch_kernel.explain import edits
-from borch_kernel.explain.source import block_of, enclosing, excerpt, loop_around
+from borch_kernel.explain.source import ancestors, block_of, enclosing, excerpt, loop_around
 from borch_kernel.hints.hint import Detector, Hint
+from borch_kernel.hints.place import Place
 from borch_kernel.hints.scene import (
     Scene,
     calls_named,
@@ -23,7 +25,8 @@ from borch_kernel.hints.scene import (
     weights_of,
 )
 from borch_kernel.hints.trails import Round
-from borch_kernel.hints.watch import Place
+
+_DECAYED = re.compile(r"\.grad(\.data)?( *\*=|\.mul_\()")  # momentum, kept in the gradient
 
 
 def _clearing(scene: Scene, leaves: list[Tensor]) -> tuple[str, str]:
@@ -38,6 +41,14 @@ def _clearing(scene: Scene, leaves: list[Tensor]) -> tuple[str, str]:
     names = sorted(scene.name_for(each) for each in leaves)
     is_named = all(names) and len(names) <= 4
     return "", "\n".join(f"{name}.grad = None" for name in names) if is_named else ""
+
+
+def _awaits_first_step(scene: Scene, round: Round) -> bool:
+    """Then whatever changed the weights, such as an embedding's `max_norm`, was no update."""
+    stale = {id(each.leaf()) for each in round.trails if each.stale_since}
+    holders = [v for _, v in scene.names() if is_optimizer(v) and stale & held_by(v).keys()]
+    is_by_hand = ".grad" in scene.site.cell.text
+    return bool(holders) and not is_by_hand and not any(each._opt_called for each in holders)
 
 
 def _insertion(scene: Scene, optimizer: str, text: str, in_every_round: bool) -> edits.Edits:
@@ -59,7 +70,9 @@ class StaleGradients(Detector):
         self._reported: set[Place] = set()
 
     def before_backward(self, scene: Scene, round: Round) -> None:
-        if round.place in self._reported:
+        if round.place in self._reported or not any(each.stale_since for each in round.trails):
+            return
+        if _DECAYED.search(scene.site.cell.text) or _awaits_first_step(scene, round):
             return
         if stale := [each for each in round.trails if each.reused_stale]:
             self._reported.add(round.place)
@@ -95,6 +108,6 @@ class StaleGradients(Detector):
         if forgotten := uncalled(tree, "zero_grad"):
             hint.cause = excerpt(forgotten, "without brackets, this calls nothing")
             hint.fix, hint.edits = "Write `zero_grad()`.", edits.append(forgotten, "()")
-        elif loop and earlier and earlier[0] not in calls_named(loop, "zero_grad"):
+        elif loop and earlier and loop_around(earlier[0]) in (None, *list(ancestors(loop))[1:]):
             hint.cause = excerpt(earlier[0], "this is outside the loop that updates")
         return hint

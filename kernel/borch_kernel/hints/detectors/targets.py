@@ -6,7 +6,7 @@ import numpy as np
 
 from borch._core.tensor import Tensor, node_of
 from borch_kernel.explain import edits
-from borch_kernel.explain.source import name_of, text_of
+from borch_kernel.explain.source import name_of
 from borch_kernel.hints.hint import Detector, Hint
 from borch_kernel.hints.scene import Scene, operand
 
@@ -45,9 +45,7 @@ class Targets(Detector):
             "Swap the two arguments.",
         )
         if first and second:
-            hint.edits = edits.replace(first, text_of(second)) + edits.replace(
-                second, text_of(first)
-            )
+            hint.edits = edits.swap(first, second)
         return hint
 
     def _unfit(self, scene: Scene, name: str, input: Tensor, target: Tensor) -> Hint | None:

@@ -8,11 +8,19 @@ from types import CodeType, FrameType
 from typing import Any
 
 from borch_kernel.explain import edits, flow
-from borch_kernel.explain.source import excerpt, loop_around
+from borch_kernel.explain.source import enclosing, excerpt, loop_around
 from borch_kernel.hints.detectors.evaluation import is_mode_sensitive
 from borch_kernel.hints.hint import Detector, Hint
-from borch_kernel.hints.scene import Scene, calls_named, held_by, layers_of, receiver, weights_of
-from borch_kernel.hints.watch import Place
+from borch_kernel.hints.place import Place
+from borch_kernel.hints.scene import (
+    Scene,
+    calls_named,
+    held_by,
+    layers_of,
+    receiver,
+    weights_of,
+    words_in,
+)
 
 Switch = tuple[weakref.ref[Any], CodeType, int]
 
@@ -73,6 +81,12 @@ class TrainingSetup(Detector):
             (kind, held, repr(group.get("lr"))) if has_memory and not optimizer.state else None
         )
         round = self.trails.last_round
+        if (
+            place.calls == 2
+            and round
+            and not any(each.moves or each.steps > 1 for each in round.trails)
+        ):
+            self._check_rebuilt_model(scene)
         if len(steps) != 3 or steps[0] is None or steps.count(steps[0]) < 3 or round is None:
             return
         made = flow.definition(
@@ -87,3 +101,19 @@ class TrainingSetup(Detector):
                 "Build it once, before the loop.",
             )
             self.report(hint)
+
+    def _check_rebuilt_model(self, scene: Scene) -> None:
+        """At the second step, none of the weights has been through the first."""
+        loop = enclosing(scene.node, ast.For)
+        if loop is None or "epoch" not in words_in(loop.target).split():
+            return
+        for name, _ in scene.models():
+            for made in flow.assignments(loop, name)[:1]:
+                hint = Hint(
+                    "model_rebuilt",
+                    made,
+                    f"`{name}` is built anew in every epoch, so it never gets past one step",
+                    "Each new model starts from random weights, and what the last one learnt is lost.",
+                    "Build the model and its optimizer once, before the loop.",
+                )
+                self.report(hint)

@@ -11,11 +11,12 @@ from typing import Any
 
 from borch._core.parameter import Parameter
 from borch._core.tensor import Tensor
-from borch_kernel.explain import edits
+from borch_kernel.explain import edits, flow
 from borch_kernel.explain.site import is_a
-from borch_kernel.explain.source import called_name, excerpt, name_of, text_of
+from borch_kernel.explain.source import called_name, excerpt, name_of
 from borch_kernel.hints.detectors.idle_steps import rebuilt_optimizer
 from borch_kernel.hints.hint import Detector, Hint
+from borch_kernel.hints.place import Place
 from borch_kernel.hints.scene import (
     Scene,
     calls_named,
@@ -26,8 +27,9 @@ from borch_kernel.hints.scene import (
     receiver,
     weights_of,
 )
-from borch_kernel.hints.watch import Place
+from borch_kernel.hints.trails import any_moves
 
+_MAX_ITEMS = 256
 _LAYERS_WITH_WEIGHTS = (
     *("Linear", "Bilinear", "Embedding", "LayerNorm", "GroupNorm", "RNN", "LSTM", "GRU", "PReLU"),
     *(f"{kind}{n}d" for kind in ("Conv", "ConvTranspose", "BatchNorm") for n in (1, 2, 3)),
@@ -41,11 +43,17 @@ def _contents(value: Any) -> list[Any]:
     return list(value) if type(value) in (list, tuple, set) else [value]
 
 
+def _nested_contents(value: Any) -> list[Any]:
+    return [item for each in _contents(value)[:_MAX_ITEMS] for item in _contents(each)[:_MAX_ITEMS]]
+
+
 def _hidden_members(layer: Any, strays: set[int]) -> Iterator[tuple[str, Any, set[int]]]:
     """The plain attributes of a layer that hold some of the stray weights."""
     for name, value in vars(layer).items():
         found: set[int] = set()
-        for item in () if name in ("_parameters", "_modules", "_buffers") else _contents(value):
+        for item in (
+            () if name in ("_parameters", "_modules", "_buffers") else _nested_contents(value)
+        ):
             found |= weights_of(item).keys() if is_module(item) else {id(item)} - {id(None)}
         if found & strays:
             yield name, value, found & strays
@@ -64,7 +72,7 @@ def _plain_member(scene: Scene, layer: Any, name: str, value: Any) -> Hint:
         title = f"`self.{name}` is never trained, because it is not an `nn.Parameter`"
         wrapper, fits = "Parameter", value.is_leaf
     else:
-        holds = "Module" if any(map(is_module, items)) else "Parameter"
+        holds = "Module" if any(map(is_module, _nested_contents(value))) else "Parameter"
         what = "layers" if holds == "Module" else "weights"
         title = f"The {what} in `self.{name}` are never trained, because it is a plain {kind}"
         wrapper = holds + ("Dict" if kind == "dict" else "List")
@@ -105,15 +113,21 @@ def _replaced_layer(scene: Scene, name: str, model: Any, strays: set[int]) -> Hi
         for path in paths:
             for made in _assignments(cell.tree, path)[-1:] if path in cell.text else ():
                 return Hint(
-                    "layer_replaced",
+                    "layer_added_late",
                     scene.node,
                     f"`{path}` is never trained, because `{optimizer}` was built before it",
-                    f"An optimizer keeps the tensors that it was built with. `{optimizer}` still holds the layer that `{text_of(made.targets[0])}` replaced.",
+                    f"An optimizer keeps the tensors that it was built with. This layer came later, so `{optimizer}` never sees it.",
                     "Build the optimizer after the last change to the model.",
                     rebuilt_optimizer(scene, name, made),
-                    cause=excerpt(made, "the layer is replaced here"),
+                    cause=excerpt(made, "the layer is set here"),
                 )
     return None
+
+
+def _was_given_all(scene: Scene, model: str) -> bool:
+    made = flow.origin(getattr(getattr(scene.node, "func", None), "value", None), scene.notebook)
+    given = edits.argument(made, 0, "params")
+    return given is not None and name_of(given) == f"{model}.parameters()"
 
 
 class UnseenWeights(Detector):
@@ -130,7 +144,7 @@ class UnseenWeights(Detector):
             if weights_of(model).keys() & held.keys():
                 for hint, weights in self._hints(scene, name, model, held, strays):
                     trails = [each for each in round.trails if id(each.leaf()) in weights]
-                    hint.unless = lambda t=trails: any(e.moves or e.has_moved for e in t)  # type: ignore[misc]
+                    hint.unless = any_moves(trails)
                     self.report(hint)
 
     def _hints(
@@ -141,10 +155,11 @@ class UnseenWeights(Detector):
         for _, layer in layers_of(model):
             # A layer that also has a name of its own may be kept out of the model on purpose.
             for member, value, weights in _hidden_members(layer, strays - own):
-                if not (weights & registered and len(_contents(value)) == 1):
+                if not (weights & registered and len(_nested_contents(value)) == 1):
                     yield _plain_member(scene, layer, member, value), weights
             if strays - registered and (hint := _built_in_forward(scene, layer)):
                 yield hint, strays - registered
         has_orphans = any(key not in own and each._grad is None for key, each in held.items())
-        if has_orphans and (hint := _replaced_layer(scene, name, model, strays & own)):
+        is_late = strays & own and (has_orphans or _was_given_all(scene, name))
+        if is_late and (hint := _replaced_layer(scene, name, model, strays & own)):
             yield hint, strays & own
