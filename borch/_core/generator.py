@@ -14,6 +14,7 @@ from borch._core.errors import mistake, type_name
 from borch._core.naming import Compiled, name_class
 from borch._core.signatures import register_kind
 from borch._core.tensor import Tensor, legacy_type_name, wrap
+from borch._kernels import twister
 
 if TYPE_CHECKING:
     from numpy.random import MT19937
@@ -115,13 +116,11 @@ class Generator(metaclass=Compiled):
 
     def unit_floats(self, count: int, bits: int = 24) -> Array:
         """Draw float32 values in [0, 1) from the low `bits` of one word each."""
-        return (self.words(count) & np.uint64(2**bits - 1)).astype(np.float32) * np.float32(
-            2.0**-bits
-        )
+        return twister.unit_floats(self._stream(), count, bits)
 
     def unit_doubles(self, count: int) -> Array:
         """Draw float64 values in [0, 1) from the low 53 bits of one long word each."""
-        return (self.long_words(count) & np.uint64(2**53 - 1)).astype(np.float64) * 2.0**-53
+        return twister.unit_doubles(self._stream(), count)
 
 
 def _restore(state: Tensor) -> Generator:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-import sys
 import weakref
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
@@ -13,9 +12,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from borch._core import teardown
 from borch._core.hooks import HookTable, RemovableHandle, add_hook
 from borch._core.shapes import Shape
+from borch._core.teardown import Relay, draw, guard
 
 if TYPE_CHECKING:
     from borch._core.tensor import Tensor
@@ -28,9 +27,7 @@ Gradients: TypeAlias = "Sequence[Tensor | None]"
 next_order = itertools.count(-1, -1).__next__
 
 # Called with every new node.
-node_observers: list[Callable[[Node], None]] = (
-    [teardown.guard] if sys.platform == "emscripten" else []
-)
+node_observers: list[Callable[[Node], None]] = []
 
 _QUALIFIED = {"AccumulateGrad", "CopyBackwards", "CopySlices"}
 
@@ -53,12 +50,14 @@ class Node:
     __slots__ = ("__weakref__", "_edges", "_hooks", "_label", "_order", "_output_count", "_relay")
     # Whether `_backward` runs the user's code, which may keep the gradients that it sees.
     _is_foreign = False
-    _relay: teardown.Relay
+    _relay: Relay
 
     def __init__(self, label: str, edges: Sequence[Edge | None], output_count: int = 1) -> None:
         self._label, self._edges, self._output_count = label, edges, output_count
         self._order = next_order()
         self._hooks: Hooks | None = None
+        if draw and not draw():
+            guard(self)
         for observe in node_observers:
             observe(self)
 

@@ -18,6 +18,7 @@ from borch._core.graph import Edge, Gradients, Node, next_order, node_observers
 from borch._core.saved import already_freed, check_unchanged, reconnected, version_to_watch
 from borch._core.state import mode, quiet, transforms
 from borch._core.strides import copied, is_dense
+from borch._core.teardown import draw, guard
 from borch._core.tensor import LOOKUP, Tensor, detached, edge_of, wrap
 
 Kernel = Callable[..., Any]
@@ -279,6 +280,8 @@ class PrimitiveNode(Node):
         # Node.__init__ is spelt out because this runs once per recorded op.
         self._label, self._edges, self._hooks = primitive.grad_fn or "", edges, None
         self._order = next_order()
+        if draw and not draw():
+            guard(self)
         if node_observers:
             for observe in node_observers:
                 observe(self)

@@ -2,12 +2,13 @@
 
 Freeing a node frees the one before it, recursively. CPython flattens that when the C stack runs
 low, but in a browser another stack runs out first, which kills the kernel. So there a random one
-in 32 nodes hands its inputs to a queue when it dies, and the next recorded op empties the queue.
+in 32 nodes hands its inputs to a queue when it dies, and the next such node empties the queue.
 """
 
 from __future__ import annotations
 
 import functools
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -28,15 +29,15 @@ class Relay:
         queue.append(self.edges)
 
 
-@functools.cache
-def _random_bits() -> Callable[[int], int]:
-    import random
-
-    return random.Random(0).getrandbits
-
-
 def guard(node: Node) -> None:
     while _queue:
         _queue.pop()
-    if not _random_bits()(5):
-        node._relay = Relay(node._edges)
+    node._relay = Relay(node._edges)
+
+
+# Gives 0 for the nodes to guard. Any fixed pattern would miss the chains of some loop.
+draw: Callable[[], int] | None = None
+if sys.platform == "emscripten":
+    import random
+
+    draw = functools.partial(random.Random(0).getrandbits, 5)
