@@ -149,6 +149,11 @@ class Tab:
         self.page.wait_for_function(f"path => {_PANEL}?.context?.path === path", arg=notebook)
         self.wait_for_kernel()
 
+    def close_notebook(self):
+        """End its kernel, and close it without saving."""
+        self.page.evaluate(f"{_PANEL}.sessionContext.shutdown()")
+        self.page.evaluate(f"{_PANEL}.dispose()")
+
     def choose(self, menu, item):
         self.page.get_by_role("menuitem", name=menu, exact=True).click()
         self.page.locator(".lm-Menu-itemLabel", has_text=item).click()

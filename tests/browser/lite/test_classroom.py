@@ -88,7 +88,7 @@ def test_only_what_the_teacher_changed_is_offered(tab):
     tab.open("b.ipynb")
     assert tab.run("open('data.txt').read()").text == "'second data'"
     assert tab.page.locator(".borch-update").count() == 0
-    tab.command("application:close")
+    tab.close_notebook()
 
 
 def test_a_reset_keeps_every_earlier_copy(tab):

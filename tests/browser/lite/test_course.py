@@ -35,8 +35,7 @@ def in_the_browser(tab, name):
     tab.command("notebook:run-all-cells")  # returns at the first error, even an expected one
     tab.run("")
     cells = nbformat.from_dict(tab.cells())
-    tab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
-    tab.page.evaluate("jupyterapp.shell.currentWidget.dispose()")
+    tab.close_notebook()
     return cells
 
 
