@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import importlib.metadata
 import ipaddress
+import shlex
 import socket
 from pathlib import Path
 
@@ -87,7 +88,7 @@ def _build(arguments: argparse.Namespace) -> None:
     )
     if findings := check(notebooks, Site(imports=imports, offline=arguments.offline)):
         print(f"\nStudents may meet these problems:\n{as_text(findings)}\n")
-    print(f"The site is in {site}. To try it, run: borch lite serve {site}")
+    print(f"The site is in {site}. To try it, run: borch lite serve {shlex.quote(str(site))}")
 
 
 def _serve(arguments: argparse.Namespace) -> None:
@@ -106,7 +107,7 @@ def _serve(arguments: argparse.Namespace) -> None:
             f"cannot listen on {host}, port {port}: {error.strerror}. See --host and --port."
         ) from None
     with server, contextlib.suppress(KeyboardInterrupt):
-        if ipaddress.ip_address(server.server_address[0]).is_unspecified:
+        if ipaddress.ip_address(server.socket.getsockname()[0]).is_unspecified:
             host = socket.gethostname()
             print("Other computers can open the site, by this one's name or IP address.")
         name = f"[{host}]" if ":" in host else host

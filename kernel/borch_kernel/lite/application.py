@@ -113,9 +113,10 @@ def _configure(site: Path) -> None:
 
 
 def _edit_pages(site: Path, offline: bool) -> None:
-    for page in site.glob("*/index.html"):
+    for app in (*_APPS_WITH_KERNELS, "edit", "tree"):
+        page = site / app / "index.html"
         additions = [_NO_OUTSIDE_REQUESTS] * offline + [_CREATE_STORES]
-        additions += [_START_EARLY] * (page.parent.name in _APPS_WITH_KERNELS)
+        additions += [_START_EARLY] * (app in _APPS_WITH_KERNELS)
         first = "\n    ".join([r"\g<0>", *additions])
         text = re.sub(r"<meta charset[^>]*>", first, page.read_text("utf-8"), count=1)
         page.write_text(text, encoding="utf-8")

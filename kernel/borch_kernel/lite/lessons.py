@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import mimetypes
+import re
 import shutil
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -28,7 +29,9 @@ def _walk(folder: Path, site: Path, above: tuple[Path, ...] = ()) -> Iterator[Pa
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or path.name in _TOOL_FOLDERS:
             continue
-        if path.is_file():
+        if re.search("[\ud800-\udfff]", path.name):
+            report(f"  warning: {str(path)!a} is left out, since its name is not UTF-8")
+        elif path.is_file():
             yield path
         elif not path.is_dir():
             report(f"  warning: {path} is left out, since it is neither a file nor a folder")

@@ -32,7 +32,7 @@ export async function downloadWork(files: StudentFiles, documents: OpenDocuments
     await tell('Nothing to download', 'You have not changed or made any file yet.');
     return;
   }
-  const href = URL.createObjectURL(new Blob([zipSync(members, { level: 1 }) as BlobPart]));
+  const href = URL.createObjectURL(new Blob([zipSync(members, { level: 1 })]));
   const today = new Date().toLocaleDateString('sv'); // Sweden writes 2030-01-31
   element('a', { href, download: `my-work-${today}.zip` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
