@@ -65,3 +65,30 @@ print(borch.load("/mnt/2/from_torch.pt")["w"].tolist())
     assert run_in_pyodide(source, tmp_path) == str([2**40])
     loaded = torch.load(tmp_path / "result.pt")
     assert (loaded["grad"].item(), loaded["steps"].item()) == (1, 100_001)
+
+
+def test_bundled_lapack_on_larger_matrices():
+    """Pyodide's numpy brings its own LAPACK, whose single precision numpy itself never calls."""
+    source = """
+import borch
+borch.manual_seed(0)
+L = borch.linalg
+for dtype in (borch.float32, borch.complex64):
+    for size in (2, 7, 40):  # from 26 on, LAPACK divides and conquers
+        a = borch.randn(size, size, dtype=dtype)
+        square, tall = a @ a.mH / size + borch.eye(size), borch.cat([a, a, a.flip(0)])
+        (values, vectors), (real, basis), factor = L.eig(a), L.eigh(square), L.cholesky(square)
+        u, s, vh = L.svd(tall, full_matrices=False)
+        for found, expected in (
+            (vectors * values, a.cfloat() @ vectors),
+            (basis * real @ basis.mH, square),
+            (u * s @ vh, tall),
+            (L.svdvals(tall), s),
+            (factor @ factor.mH, square),
+            (square @ L.solve(square, a), a),
+            (L.inv(square) @ square @ a, a),
+        ):
+            borch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
+print("sound")
+"""
+    assert run_in_pyodide(source) == "sound"

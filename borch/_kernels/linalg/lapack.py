@@ -7,6 +7,7 @@ matrix. The generalised ufuncs behind them do neither: a failed result is filled
 
 from __future__ import annotations
 
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,14 +16,21 @@ from numpy.typing import NDArray
 
 Matrices: TypeAlias = NDArray[Any]
 
+# For complex64, numpy lacks the first two, and the SVD that it bundles for Pyodide never returns.
+_DOUBLE_ONLY = {"eig", "eigvals"}
+if sys.platform == "emscripten":
+    _DOUBLE_ONLY |= {"svd", "svd_f", "svd_s"}
+
 
 def lapack(routine: str, results: str, *operands: Matrices) -> Any:
     """`results` has a letter for each: "s" for the operands' type, "r" real, "c" complex."""
     own = operands[0].dtype.char
-    if own == "F" and routine in ("eig", "eigvals"):  # numpy has these in double precision only
-        found = lapack(routine, results, operands[0].astype("D"))
-        return [each.astype(own) for each in found] if routine == "eig" else found.astype(own)
     codes = {"s": own, "r": own.lower(), "c": own.upper()}
+    if own == "F" and routine in _DOUBLE_ONLY:
+        found = lapack(routine, results, operands[0].astype("D"))
+        if len(results) == 1:
+            return found.astype(codes[results])
+        return [each.astype(codes[kind]) for each, kind in zip(found, results, strict=True)]
     signature = f"{own * len(operands)}->{''.join(codes[each] for each in results)}"
     if not hasattr(_umath_linalg, routine):  # numpy 2.0 has an SVD for wide and one for tall
         rows, columns = operands[0].shape[-2:]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from borch._kernels.linalg.elimination import pivot_size
 from borch._kernels.linalg.lapack import Matrices, diagonal, lapack
+from borch._kernels.products import matrix_product
 
 _GROWTH_BOUND = (1 + math.sqrt(17)) / 8  # Bunch and Kaufman's alpha
 
@@ -66,8 +67,8 @@ def _factor_one(matrix: Matrices, pivots: NDArray[np.int32], hermitian: bool) ->
             info = info or k + 1
         else:
             below = rest[width:, :width]
-            multipliers = below @ _block_inverse(rest[:width, :width])
-            rest[width:, width:] -= multipliers @ _flipped(below, hermitian)
+            multipliers = matrix_product(below, _block_inverse(rest[:width, :width]))
+            rest[width:, width:] -= matrix_product(multipliers, _flipped(below, hermitian))
             below[...] = multipliers
         k += width
     return info
@@ -101,10 +102,10 @@ def _solve_one(factors: Matrices, pivots: list[int], values: Matrices, hermitian
         k = stop
     for block, stop, pair in steps:
         values[pair] = values[pair[::-1]]
-        values[stop:] -= factors[stop:, block] @ values[block]
+        values[stop:] -= matrix_product(factors[stop:, block], values[block])
         values[block] = _block_inverse(_completed(factors[block, block], hermitian)) @ values[block]
     for block, stop, pair in reversed(steps):
-        values[block] -= _flipped(factors[stop:, block], hermitian) @ values[stop:]
+        values[block] -= matrix_product(_flipped(factors[stop:, block], hermitian), values[stop:])
         values[pair] = values[pair[::-1]]
 
 
