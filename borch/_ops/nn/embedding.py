@@ -15,7 +15,7 @@ from borch._core.public import function
 from borch._core.shapes import Shape
 from borch._core.state import mode
 from borch._core.tensor import Tensor, legacy_type_name
-from borch._kernels.indices import add_at, as_index
+from borch._kernels.indices import add_at, as_index, take_rows
 
 
 def check_index_type(indices: Tensor, op: str, place: str = "#1 'indices'") -> None:
@@ -80,7 +80,7 @@ def lookup(weight: Array, indices: Array, padding_idx: int, by_frequency: bool) 
             raise mistake(RuntimeError, "index_select(): self indexing axis dim should be positive")
         message = "index out of range in self"
         raise mistake(IndexError, message, "embedding.range", index=index, size=len(weight))
-    return weight.take(as_index(indices), 0)
+    return take_rows(weight, as_index(indices))
 
 
 @function()
