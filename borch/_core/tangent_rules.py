@@ -13,7 +13,9 @@ from borch._core.tensor import Tensor
 
 
 def _cholesky(tangent: Tensor, args: tuple[Any, ...], result: Any) -> list[Any]:
-    upper = args[1]
+    _, upper, name = args
+    if name == "cholesky":  # the older function has only its backward rule
+        tangent = (tangent + tangent.mH) / 2
     lower = result[0].mH if upper else result[0]
     inverse = lower.inverse()
     core = inverse @ tangent @ inverse.mH

@@ -247,6 +247,8 @@ def judge(name, op, sample, seed):
     got = _attempt(direct, op, sample, borch, seed)
     if isinstance(got, Exception):
         return (classify(got) if torch_can else "skipped"), explain(got)
+    if name == "jet" and np.isnan(want[0][0]).any():
+        return "skipped", "nested autograd loses the answer to NaN"
     problem = _difference(got, want, tolerance)
     if problem and torch_can and plain:  # PyTorch's two routes disagree at kinks, and by its bugs
         other = _attempt(plain, op, sample, torch, seed)
