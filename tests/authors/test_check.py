@@ -1,16 +1,18 @@
 import dataclasses
 import json
+import sys
 import textwrap
 from pathlib import Path
 
 import pytest
 
 from borch._core.absent import torch_names
-from borch_kernel.check import Site, as_text, check, stock_imports
+from borch_kernel.check import Site, as_text, check, packages, stock_imports
 from borch_kernel.cli import main
 from borch_kernel.tutorials import tutorials
 from support.notebooks import code, markdown, save
 from support.processes import run_python
+from support.pyodide import HOME, run_in_pyodide
 
 ONLINE, OFFLINE, DESKTOP = Site(), Site((), offline=True), None
 CUDA = 'device The device "cuda"'
@@ -180,6 +182,11 @@ def test_cells_that_are_meant_to_fail_are_not_reported(found):
     assert found(*tagged, "t.nested") == ["1 absent torch.nested"]
 
 
+def test_a_name_that_only_a_later_cell_defines_is_a_warning(found):
+    early = "for n in data:\n  if n: print(last)\n  last = n\ntry: maybe\nexcept NameError: pass\nP.shape"
+    assert found(early, "P = maybe = 1") == ["6 order P?"]
+
+
 def test_helpers_are_followed_as_far_as_the_lesson_uses_them(found):
     files = {
         "res/plots.py": "import torch as t\nfrom .more import show\ndef unused(): import absent",
@@ -262,8 +269,13 @@ def test_our_own_course_is_clean_even_offline():
     assert as_text(check(tutorials(), OFFLINE)) == ""
 
 
-def test_the_stock_list_has_what_courses_plot_and_analyse_with():
-    assert {"matplotlib", "pandas", "PIL", "scipy", "sklearn", "tqdm"} <= stock_imports()
+def test_the_lists_of_packages_are_those_of_the_pyodide_in_use():
+    public = [name for name in sys.stdlib_module_names if name[0] != "_"]
+    source = f"import importlib.util as u; print(*(n for n in {public} if not u.find_spec(n)))"
+    assert set(run_in_pyodide(source).split()) <= set(packages._NOT_IN_PYODIDE)
+    lock = json.loads((HOME / "node_modules/pyodide/pyodide-lock.json").read_text("utf-8"))
+    names = {name for package in lock["packages"].values() for name in package["imports"]}
+    assert stock_imports() == set(filter(str.isidentifier, names))
 
 
 def test_the_command_prints_places_and_fixes_and_goes_on_past_a_broken_file(

@@ -111,6 +111,7 @@ def test_the_junit_report_has_a_case_for_each_lesson(batch):
     assert "Traceback" in failures["plain.ipynb"].text
     assert "3 | w @ w" in failures["mistake.ipynb"].text
     assert "3 | w @ w" in failures["script.py"].text
+    assert "kernel" not in failures["script.py"].text
 
 
 def test_a_hung_cell_times_out_alone_and_leaves_no_process(tmp_path, capsys):

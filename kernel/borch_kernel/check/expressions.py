@@ -74,6 +74,7 @@ class Expressions(abc.ABC):
         self._steps_left = _MAX_STEPS
         self.used_members: set[str] = set()
         self.skipped_names: set[str] = set()  # those in branches that cannot run
+        self.undefined: dict[str, Place] = {}  # names that a cell used too early, if at all
         self.patched: set[str] = set()  # libraries' attributes that the lesson assigns
 
     @abc.abstractmethod
@@ -179,7 +180,12 @@ class Expressions(abc.ABC):
         if node.id == "torch":  # the kernel preloads it
             return Named("torch")
         is_builtin = hasattr(builtins, node.id) or node.id == "get_ipython"
-        return Named(f"builtins.{node.id}") if is_builtin else None
+        if is_builtin:
+            return Named(f"builtins.{node.id}")
+        is_top_level = self.scope.parent is None and self.source.cell is not None
+        if is_top_level and not self.scope.starred and self.recorder.is_certain_to_raise(NameError):
+            self.undefined.setdefault(node.id, self.place(node))
+        return None
 
     def attribute(self, owner: Value, member: str, place: Place) -> Value:
         if isinstance(owner, Named):

@@ -13,7 +13,7 @@ from borch_kernel.run.outputs import plain
 
 Kind = Literal[
     "absent", "unknown", "device", "download", "shell", "package", "file", "syntax", "unreadable",
-    "difference",
+    "order", "difference",
 ]  # fmt: skip
 _MAX_PLACES = 8
 _MAX_CODE = 120

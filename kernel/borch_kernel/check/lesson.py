@@ -69,10 +69,20 @@ class Lesson(Imports):
             self.source = Source(self.source.path, number, cell["source"])
             tags = cell["metadata"].get("tags", ())
             if "raises-exception" in tags:
-                with self.recorder.muted():
+                with self.recorder.muted(), self.recorder.within(doubt=True):
                     self.read(parse_cell, cell["source"])
             elif "skip-execution" not in tags:
                 self.read(parse_cell, cell["source"])
+            self._report_late_definitions(number)
+
+    def _report_late_definitions(self, cell: int) -> None:
+        """Notebooks get saved with their cells in another order than the author ran them in."""
+        for name in [each for each in self.undefined if each in self.scope.names]:
+            place = self.undefined.pop(name)
+            if place.source.cell != cell:
+                message = f"{name} is used before cell {cell} defines it."
+                fix = "Reorder the cells, so that Run All works."
+                self.recorder.report(Obstacle("order", name, message, fix, is_certain=False), place)
 
     def _use_of(self, function: Function) -> _Use:
         """How a function that nothing was seen to call may yet be called."""

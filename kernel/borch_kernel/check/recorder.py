@@ -53,6 +53,9 @@ class Recorder:
         finally:
             self._findings = kept
 
+    def is_certain_to_raise(self, kind: type[BaseException]) -> bool:
+        return not self.in_doubt and not any(issubclass(kind, a.catches) for a in self._attempts)
+
     def _is_caught(self, obstacle: Obstacle) -> bool:
         for attempt in reversed(self._attempts):
             if obstacle.raises and issubclass(obstacle.raises, attempt.catches):

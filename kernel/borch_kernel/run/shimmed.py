@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import os
 import runpy
 import sys
@@ -20,7 +21,10 @@ def _card_text(error: Exception) -> str:
 
     shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     card = card_for(error, shell)
-    return as_text(card) if card else ""
+    if card is None:
+        return ""
+    fix, _, _which_cells_to_rerun = card.fix.partition(" The change belongs in ")
+    return as_text(dataclasses.replace(card, fix=fix))
 
 
 def _report(error: Exception) -> None:
