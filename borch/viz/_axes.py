@@ -38,7 +38,7 @@ class Axis:
             places = _round_values(max(self.low, -307), min(self.high, 307), is_whole=True)
             values = 10.0**places
         else:
-            if self.high - self.low > 0.8:
+            if self.high - self.low > 1:
                 decades = np.arange(math.floor(self.low), math.ceil(self.high))
                 values = np.outer(10.0**decades, [1, 2, 5]).ravel()
             else:

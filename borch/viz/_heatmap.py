@@ -49,8 +49,8 @@ def _table(matrix: Array, reach: float, rows: list[str], columns: list[str]) -> 
     heading_style = f"{padding};border:none;font-weight:normal;opacity:0.75;white-space:pre"
     opacity = (_OPACITY_BEHIND_TEXT if is_written else 1) / 255
 
-    def heading(words: str) -> str:
-        return _html.tag("th", heading_style, _html.text(words))
+    def heading(words: str, side: str = "center") -> str:
+        return _html.tag("th", f"{heading_style};text-align:{side}", _html.text(words))
 
     def cell(value: Any, color: Array) -> str:
         red, green, blue, alpha = color
@@ -61,7 +61,7 @@ def _table(matrix: Array, reach: float, rows: list[str], columns: list[str]) -> 
 
     body = [heading("") + "".join(map(heading, columns))]
     for name, values, colors in zip(rows, matrix, _colors(matrix, reach), strict=True):
-        body.append(heading(name) + "".join(map(cell, values, colors)))
+        body.append(heading(name, "right") + "".join(map(cell, values, colors)))
     content = "".join(_html.tag("tr", _html.PLAIN_ROW, each) for each in body)
     return _html.tag("table", f"{_html.TABLE};{_html.MONO};text-align:right", content)
 

@@ -62,6 +62,8 @@ def attempt(request, tmp_path):
         ("noisy", "def noisy(x): return torch.rand(2, 3) + x, {'size': 3}", "['size'] that is 3"),
         ("noisy", "def noisy(x): pass", "is None"),
         ("noisy", "def noisy(x): return x @ x", "`noisy(x)` raised RuntimeError: mat1 and mat2"),
+        ("noisy", "def noisy(x): return x[...]", "is a tensor, and should be a tuple"),
+        ("layer", "class layer:\n def forward(self): return ...", "Not answered yet."),
         ("layer", "layer = torch.nn.Linear(3, 1, bias=False)", "Correct."),
         ("layer", "layer = torch.nn.Linear(3, 2)", "Not yet. Give one number for each row."),
     ],

@@ -11,8 +11,9 @@ from borch_kernel.cards import MIME_TYPE
 LEARNED = {
     "01-tensors": ["tensor([0.4963, 0.7682, 0.0885])", "tensor([16.7500, 4.2500, 28.0000])"],
     "02-shapes": ["accuracy: 86%", "(1, 3) False", "tensor([100, 3, 1, 4, 2, 5])"],
-    "03-autograd": ["tensor(3.) tensor(6.) tensor(9.)", "step 12: root = 3.1623", "(16.0, 12.0)"],
+    "03-autograd": ["tensor(3.) tensor(6.) tensor(9.)", "step 12: root = 3.1623", "(31.0, 18.0)"],
     "04-regression": [
+        "step 300/300, loss 0.0421",
         "by hand: width = 0.42 * length -0.36",
         "with nn: width = 0.42 * length -0.36",
         "raw loss: 0.044 standardised loss: 0.036",

@@ -2,12 +2,14 @@
 
 import re
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import borch
 from borch import viz
+from borch.viz import _progress
 from support.pictures import Page
 
 
@@ -117,3 +119,19 @@ def test_progress_spreads_batches_over_an_epoch_and_ends_at_a_break(capsys):
     reference = weakref.ref(loss)
     del loss
     assert reference() is None
+
+
+def test_progress_redraws_in_place_now_and_then_and_after_an_error(monkeypatch):
+    shown, clock = [], [0.0]
+
+    def display(picture, display_id):
+        shown.append(picture.text)
+        return SimpleNamespace(update=lambda picture: shown.append(picture.text))
+
+    monkeypatch.setattr(_progress, "notebook_display", lambda: display)
+    monkeypatch.setattr(_progress, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    with pytest.raises(ZeroDivisionError):
+        for step in viz.progress(range(10)):
+            clock[0] += 0.125
+            1 / (7 - step)
+    assert shown == ["step 0/10", "step 3/10", "step 6/10", "step 7/10"]
