@@ -10,7 +10,7 @@ import numpy as np
 from borch.viz import _canvas, _html
 from borch.viz._canvas import MAX_SERIES, Series
 from borch.viz._picture import Picture
-from borch.viz._values import Array, as_array, as_floats, as_labels, counted, is_tensor, number
+from borch.viz._values import Array, as_array, as_floats, as_labels, counted, number, tensors_in
 
 _MAX_POINTS = 10_000_000
 
@@ -108,7 +108,8 @@ def plot(
     if isinstance(y, Mapping):
         lines = [(str(name), _vector(values, "y")) for name, values in y.items()]
     else:
-        columns = _columns(y, "y").T
+        columns = _columns(y, "y")
+        columns = columns if len(columns) == 1 else columns.T  # a single row is one line too
         is_single = len(columns) == 1
         lines = [
             (label if is_single else f"{label} {index}".lstrip(), column)
@@ -142,7 +143,8 @@ def scatter(
     xs = _vector(x, "x", len(ys))
     if groups is None:
         return Chart([Series(_html.label(label, 40), xs, ys, False)], title, xlabel, ylabel, log)
-    classes = as_array(groups, "groups") if is_tensor(groups) else np.asarray(groups)
+    has_tensors = next(tensors_in(groups, depth=1), None) is not None
+    classes = as_array(groups, "groups") if has_tensors else np.asarray(groups)
     if classes.size != len(xs):
         raise ValueError(f"groups must have {len(xs)} items, but has {classes.size}")
     distinct, member = np.unique(classes.ravel(), return_inverse=True)

@@ -101,7 +101,8 @@ def _walk(
     named[output.grad_fn] = name or "output", output
     nodes = [output.grad_fn]
     boxes = [_box(output.grad_fn, None, named)._replace(color=_OUTPUT)]
-    edges, is_cut = {}, False
+    edges: dict[tuple[int, int], None] = {}
+    is_cut = False
     for target, node in enumerate(nodes):  # breadth first: the list grows as it is read
         for source, shape in _inputs(node):
             if source not in nodes:

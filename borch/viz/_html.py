@@ -16,7 +16,7 @@ PLAIN_ROW = "background:transparent;border:none"
 
 def label(value: object, limit: int = 80) -> str:
     """A user's label as one short line of characters that HTML and XML allow."""
-    words = str(value)
+    words = "" if value is None else str(value)
     shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in words[: limit + 1])
     return shown if len(shown) <= limit else shown[: limit - 1] + "…"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,8 @@ def images(batch: Any, labels: Any = None, *, title: str = "", size: int = 64) -
         raise ValueError(f"size must be a whole number from 1 to 2000, not {size!r}")
     if isinstance(labels, str | int) or getattr(labels, "ndim", None) == 0:
         labels = [labels]
+    elif isinstance(labels, Iterator):
+        labels = list(labels)
     array = _as_batch(as_array(batch, "batch"), None if labels is None else len(labels))
     count, height, width, _ = array.shape
     shown, title = array[:_MAX_IMAGES], _html.label(title)

@@ -17,6 +17,8 @@ import numpy as np
 from borch.viz._values import Array
 
 INK = "#7a7a7a"
+# A wider image scrolls, since its text would shrink too far to read.
+_WIDEST_FITTED = 1000
 
 
 def _data_url(kind: str, content: bytes) -> str:
@@ -50,7 +52,8 @@ def image(parts: Iterable[str], width: int, height: int, alt: str) -> str:
         fill=INK,
     )
     source = _data_url("svg+xml", svg.encode())
-    style = "display:block;max-width:100%;height:auto;margin:0;background:transparent"
+    limit = "100%" if width <= _WIDEST_FITTED else "none"
+    style = f"display:block;max-width:{limit};height:auto;margin:0;background:transparent"
     size = f'width="{width}" height="{height}"'
     return f'<img alt="{escape(alt)}" {size} style="{style}" src="{source}">'
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import random
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, KeysView, Sequence, ValuesView
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -72,6 +73,8 @@ def as_array(value: Any, name: str) -> Array:
             value = value.to_dense()
         is_foreign_to_numpy = any(each in str(value.dtype) for each in ("bfloat", "float8"))
         return (value.float() if is_foreign_to_numpy else value).numpy()
+    if isinstance(value, KeysView | ValuesView):
+        value = list(value)
     if isinstance(value, list | tuple) and not all(type(each) in (int, float) for each in value):
         value = [as_array(each, name) for each in value]
         if len(shapes := {each.shape for each in value}) > 1:
@@ -101,7 +104,9 @@ def as_labels(values: Any, count: int, name: str, shown: slice, limit: int) -> l
 
 
 def _scalar_text(value: Any) -> str:
-    if (is_tensor(value) and value.numel() == 1) or isinstance(value, np.generic):
+    if (is_tensor(value) or isinstance(value, np.ndarray | np.generic)) and math.prod(
+        value.shape
+    ) == 1:
         value = value.item()
     return number(value) if isinstance(value, float) else str(value)
 

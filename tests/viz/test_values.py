@@ -135,3 +135,14 @@ def test_progress_redraws_in_place_now_and_then_and_after_an_error(monkeypatch):
             clock[0] += 0.125
             1 / (7 - step)
     assert shown == ["step 0/10", "step 3/10", "step 6/10", "step 7/10"]
+
+
+def test_values_and_labels_come_in_many_containers():
+    line = viz.plot([1, 2], [3, 4]).html
+    scores = {1: 3, 2: 4}
+    assert viz.plot(scores.keys(), scores.values(), title=None).html == line
+    assert viz.plot(borch.tensor([[1], [2]]), borch.tensor([[3, 4]])).html == line
+    classes = list(borch.tensor([5.0, 6.0], requires_grad=True))
+    assert viz.scatter([1, 2], [3, 4], classes).text.startswith("5: 1 point")
+    for labels in (iter([5, 6]), classes, borch.tensor([[5], [6]])):
+        assert viz.images(np.zeros((2, 8, 8)), labels).text.endswith(": 5, 6")
