@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import os
 import sys
+import time
 from types import ModuleType
 from typing import IO, Any
 
@@ -19,15 +19,19 @@ from borch.vision import _png
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 Destination = str | os.PathLike[str] | IO[bytes]
 
+_search_after = 0.0
+
 
 def pillow() -> ModuleType | None:
     """The module `PIL.Image`, or None."""
-    if "PIL.Image" in sys.modules:
-        return sys.modules["PIL.Image"]
-    try:
-        return importlib.import_module("PIL.Image") if importlib.util.find_spec("PIL") else None
-    except ImportError:
-        return None
+    global _search_after
+    # A failed import is too slow to repeat for every sample, yet Pillow may be installed later.
+    if "PIL.Image" not in sys.modules and time.monotonic() >= _search_after:
+        try:
+            importlib.import_module("PIL.Image")
+        except ImportError:
+            _search_after = time.monotonic() + 2
+    return sys.modules.get("PIL.Image")
 
 
 def needs_pillow(feature: str, kind: type[BorchError] = BorchError) -> BorchError:

@@ -41,6 +41,7 @@ test_order = on_data(
     passes("table, None, shuffle=True"),
     passes("D.random_split(table, [5, 2])[0], 2, shuffle=True"),
     passes("table, 4, sampler=D.RandomSampler(table, True, 40)"),
+    "next(iter(D.DataLoader(table, 4, sampler=D.RandomSampler(table, True, 10**15))))",
     passes("table, 4, sampler=D.RandomSampler(table, num_samples=10, generator=seeded)"),
     passes("table, 2, sampler=D.SubsetRandomSampler(np.array([1, 4, 6]))"),
     passes("table, 2, sampler=D.SubsetRandomSampler(torch.tensor([1, 4, 6]))"),

@@ -133,6 +133,9 @@ CONVERSION = [
     "t = T.LinearTransformation(torch.rand(3, 3), torch.ones(3)); t, t(batch[..., :1, :1].contiguous())",
     "f32.requires_grad_(); nn.Sequential(T.Resize(5), T.RandomRotation(30, 2), T.ColorJitter(0.3, 0.3), T.GaussianBlur(3))(f32).sum().backward(); f32.grad",
     "T.RandomCrop.get_params(pil, (3, 4)), T.RandomResizedCrop.get_params(u8, (0.2, 1), (1, 2)), T.ColorJitter.get_params((0, 2), None, None, (0, 0.1))",
+    "TF.crop(u8, *torch.tensor([1, 2, 3, 4])), TF.resize(f32, f32.shape[1:][::-1]), T.Resize((np.int64(3), 4))(pil), TF.center_crop(u8, 4.0), TF.pad(f32[0], 1), TF.hflip(f32[0])",
+    "T.Resize(5)(f32.double()), T.Resize(5)(f32.half()), T.Resize(5, 0)(u8.long()), T.Resize(5, 0)(u8 > 99), TF.rotate(u8[:1] > 99, 9), T.Pad(1)(pil.quantize(4)), T.ToTensor()(array[::2].astype('f'))",
+    "torch.jit.script(nn.Sequential(T.CenterCrop(4), T.Normalize([0.5], [0.5])))(f32)",
     "pickle.loads(pickle.dumps(T.Compose([T.ToTensor(), T.Lambda(TF.hflip), v2.Resize(3), v2.Lambda(F2.vflip)])))(pil)",
     "torch.set_default_dtype(torch.float64); T.ToTensor()(pil)",
 ]
@@ -217,6 +220,8 @@ DATASETS = [
         f"d = files.stl10(vision, {options}); d, d[0], d.data, d.labels, d.classes"
         for options in ("", "split='test'", "split='train+unlabeled', folds=1")
     ),
+    "d = files.mnist(vision, transform=T.ToTensor()); keep = d.targets > 3; d.data, d.targets = d.data[keep], d.targets[keep]; len(d), d[torch.tensor(0)], d[np.int64(-1)]",
+    "d = files.cifar10(vision); d.data, d.targets = d.data[:4], torch.tensor(d.targets[:4]); list(torch.utils.data.random_split(d, [3, 1])[0])",
     "d = files.svhn(vision); d, d[0], d.data, d.labels",
     "d = files.food101(vision); d, d.classes, list(d)",
     "d = vision.datasets.FakeData(3, (3, 4, 5), 7, random_offset=2); d, list(d)",
@@ -244,6 +249,7 @@ MODELS = [
     model("VisionTransformer(32, 8, 2, 2, 8, 16, representation_size=4)")
     + ", m.encoder(torch.rand(1, 17, 8))",
     "w = vision.models.ResNet50_Weights.DEFAULT; w, str(w), w.url, w.meta['categories'][207], w.meta['min_size'], list(type(w)), w.transforms(), w.transforms()(pil), w.transforms()(u8)",
+    "m = copy.deepcopy(vision.models.squeezenet1_1()); structure(nn.Sequential(*m.children())[:1]), structure(m.features[:4])",
     "w = vision.models.get_weight('EfficientNet_B2_Weights.DEFAULT'); w, w.transforms(), pickle.loads(pickle.dumps(w)) is w",
     "vision.models.list_models(vision.models, 'resnet*', '*5*'), vision.models.get_model_weights('vgg11_bn').verify('DEFAULT')",
 ]
@@ -287,6 +293,13 @@ MISTAKES = [
     "T.Resize(4)(f32[0])",
     "v2.Resize(4)(f32[0])",
     "T.Resize(4.5)",
+    "T.Resize(4)(torch.ones(3))",
+    "T.Compose(T.ToTensor())(pil)",
+    "T.ToTensor()(array[::-1])",
+    "T.Normalize([0.5], [0.5])(pil)",
+    "files.mnist(vision)[:2]",
+    "next(iter(torch.utils.data.DataLoader(files.mnist(vision), 2)))",
+    "T.ToTensor(f32).shape",
     "T.Resize((1, 2, 3))",
     "T.Resize(4, max_size=3)(u8)",
     "T.Resize(32, 32)",

@@ -92,7 +92,8 @@ class RandomSampler(Sampler[int]):
         block = 32 if self.replacement else size
         whole, rest = divmod(self.num_samples, block)
         # PyTorch shuffles once more even for no samples, which only a shared generator can tell.
-        for count in [block] * whole + [rest] * bool(rest or self.generator):
+        for index in range(whole + bool(rest or self.generator)):
+            count = block if index < whole else rest
             if self.replacement:
                 yield from borch.randint(size, (count,), generator=generator).tolist()
             else:
