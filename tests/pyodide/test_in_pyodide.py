@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import re
 import runpy
 
 import torch
@@ -10,6 +11,12 @@ from support.oracle import assert_same_outcome
 from support.outcome import outcome
 from support.processes import ROOT
 from support.pyodide import run_in_pyodide
+
+NOT_COMPARABLE = (
+    "bfloat16",  # it needs ml_dtypes, which PyPI does not have for Pyodide
+    "repr(m.state_dict())",  # Python 3.12 changed how an OrderedDict prints
+    "L.svd(m(4, 20), False)",  # Pyodide's LAPACK gives some of these vectors the other sign
+)
 
 RUN_SNIPPETS = """
 import pickle, numpy, borch
@@ -22,6 +29,14 @@ with open("/mnt/2/outcomes", "wb") as file:
 """
 
 
+def with_short_floats(found):
+    """Python's own `math` differs in the last digit between C libraries."""
+    if "printed" not in found:
+        return found
+    printed = re.sub(r"\d+\.\d{13,}", lambda match: f"{float(match[0]):.12g}", found["printed"])
+    return found | {"printed": printed}
+
+
 def all_snippets():
     for path in sorted((ROOT / "tests").rglob("test_*.py")):
         if path.parent.name != "pyodide" and "support.oracle" in path.read_text():
@@ -30,9 +45,8 @@ def all_snippets():
 
 
 def test_snippets_match_torch(tmp_path):
-    # bfloat16 needs ml_dtypes, which PyPI does not have for Pyodide.
-    snippets = [each for each in all_snippets() if "bfloat16" not in each[0]]
-    assert len(snippets) > 400
+    snippets = [each for each in all_snippets() if not any(n in each[0] for n in NOT_COMPARABLE)]
+    assert len(snippets) > 3000
     jobs = [(source, options.get("order", 2)) for source, options in snippets]
     (tmp_path / "snippets").write_bytes(pickle.dumps(jobs))
     run_in_pyodide(RUN_SNIPPETS, tmp_path)
@@ -40,7 +54,7 @@ def test_snippets_match_torch(tmp_path):
     for job, (source, options), got in zip(jobs, snippets, outcomes, strict=True):
         try:
             limits = {key: value for key, value in options.items() if key != "order"}
-            assert_same_outcome(got, outcome(torch, *job), **limits)
+            assert_same_outcome(*map(with_short_floats, (got, outcome(torch, *job))), **limits)
         except AssertionError as error:
             failures.append(f"{source}\n    {' '.join(str(error).split())[:300]}")
     assert not failures, "\n".join(failures)
