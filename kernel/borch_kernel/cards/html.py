@@ -36,7 +36,7 @@ def _prose(text: str) -> str:
 
 
 def _excerpt(excerpt: Excerpt) -> str:
-    code = _text(excerpt.before) + _tag("mark", _MARK, _text(excerpt.marked)) + _text(excerpt.after)
+    code = _text(excerpt.before) + _tag("b", _MARK, _text(excerpt.marked)) + _text(excerpt.after)
     label = f": {_prose(excerpt.label)}" if excerpt.label else ""
     place = _tag("div", _CAPTION, f"{_text(excerpt.where)}, line {excerpt.line}{label}")
     listing = _tag("div", f"{_LISTING};background-color:{_GREY};border-radius:4px", code)
@@ -50,7 +50,7 @@ def _table(table: Table) -> str:
 
     def cell(row: int, column: int, text: str) -> str:
         is_marked = (row, column) in table.marked
-        return _tag("td", style, _tag("mark", _MARK, _text(text)) if is_marked else _text(text))
+        return _tag("td", style, _tag("b", _MARK, _text(text)) if is_marked else _text(text))
 
     rows = "".join(
         _tag("tr", f"background:{_GREY}", "".join(cell(r, c, text) for c, text in enumerate(row)))
@@ -69,9 +69,9 @@ def _product(product: Product) -> str:
     for matrix, clash in ((left, "top"), (right, "left")):
         rows, columns = str(matrix.rows), str(matrix.columns)
         if clash == "top":
-            columns = _tag("mark", _MARK, columns)
+            columns = _tag("b", _MARK, columns)
         else:
-            rows = _tag("mark", _MARK, rows)
+            rows = _tag("b", _MARK, rows)
         box = (
             f"width:{length[matrix.columns]}px;height:{length[matrix.rows]}px;"
             f"background-color:{_GREY};border:1px solid gray;border-{clash}:4px solid #e5484d"

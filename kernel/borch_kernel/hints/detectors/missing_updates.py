@@ -157,7 +157,7 @@ class MissingUpdates(Detector):
             "no_step",
             scene.node,
             f"The weights never change, because `{name}.step()` is missing",
-            "`backward` only computes the gradients. They are thrown away unused in each round, so the loss never moves.",
+            "`backward` only computes the gradients. No update uses them, so the loss never moves.",
             f"Call `{name}.step()` after `backward`.",
             unless=lambda: identity in stepped or has_moved(),
         )
@@ -166,5 +166,6 @@ class MissingUpdates(Detector):
             hint.cause = excerpt(forgotten, "without brackets, this calls nothing")
             hint.edits = edits.append(forgotten, "()")
         elif len(calls_named(loop, "backward")) == 1:
-            hint.edits = edits.insert_after(scene.statement, f"{name}.step()")
+            clearing = "" if trails[0].was_cleared else f"\n{name}.zero_grad()"
+            hint.edits = edits.insert_after(scene.statement, f"{name}.step(){clearing}")
         return hint
