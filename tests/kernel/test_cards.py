@@ -58,7 +58,7 @@ def test_every_form_carries_every_piece():
 def test_the_learners_text_stays_text():
     label = '"><script>x</script><img src=x> &amp; $a$'
     page = Page(bundle(full_card(lambda n: label))["text/html"])
-    assert page.tags <= {"div", "span", "b", "code", "mark", "table", "tr", "td"}
+    assert page.tags <= {"div", "span", "b", "code", "table", "tr", "td"}
     assert page.attributes == {"style", "role"}
     assert page.text.count(label) == 16
 

@@ -108,7 +108,7 @@ def enclosing(node: ast.AST | None, *kinds: type[N]) -> N | None:
     return next((each for each in ancestors(node) if isinstance(each, kinds)), None)
 
 
-def loop_around(node: ast.AST) -> ast.For | ast.While | None:
+def loop_around(node: ast.AST | None) -> ast.For | ast.While | None:
     return next((each for each in ancestors(node) if isinstance(each, ast.For | ast.While)), None)
 
 

@@ -147,7 +147,7 @@ def wrong_arguments(case: Case) -> Explanation:
         found.edits = edits.set_argument(case.node, None, "dim", "-1")
     elif case.op == "transpose" and len(case.arguments) == 1 and case.input:
         found.fix = "Name the two dims to swap, as in `transpose(-2, -1)`. For a matrix, `.T` does the same."
-        if not args and len(case.input.shape) > 1:
+        if case.node and not args and len(case.input.shape) > 1:
             found.edits = edits.replace(case.node, f"{text_of(case.node)[:-1]}-2, -1)")
     listed = [each for each in case.arguments if each.node in args]
     if case.op in ("tensor", "cat", "stack") and len(args) > 1:

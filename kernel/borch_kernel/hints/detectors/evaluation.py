@@ -70,8 +70,8 @@ def _feeds_training(statement: ast.stmt) -> bool:
 def _wants_only_the_shape(call: ast.AST, statement: ast.stmt) -> bool:
     results = _assigned(statement)
     reads = [n for s in _later_statements(statement) for n in flow.names_in(s) if n.id in results]
-    uses = [getattr(vars(each)["parent"], "attr", "") for each in reads or [call]]
-    return all(each in ("shape", "size", "numel") for each in uses)
+    users = [vars(each)["parent"] for each in reads] or [vars(call)["parent"]]
+    return all(getattr(each, "attr", "") in ("shape", "size", "numel") for each in users)
 
 
 def _is_innocent(scene: Scene, model: Any) -> bool:
@@ -92,7 +92,7 @@ def _is_innocent(scene: Scene, model: Any) -> bool:
     is_dropped = (
         isinstance(statement := scene.statement, ast.Expr) and statement.value is scene.node
     )
-    return is_dropped and scene.node is not None and loop_around(scene.node) is not None
+    return is_dropped and loop_around(scene.node) is not None
 
 
 def _is_named_evaluation(scene: Scene) -> bool:

@@ -175,7 +175,8 @@ class IdleSteps(Detector):
         )
 
     def _last_leaves(self) -> list[Tensor]:
-        return round.leaves() if (round := self.trails.last_round) else []
+        last = self.trails.last_round
+        return last.leaves() if last else []
 
     def _elsewhere(self, scene: Scene, round: Round, held: dict[int, Tensor]) -> Hint | None:
         """The last `backward` reached other tensors than the optimizer's."""

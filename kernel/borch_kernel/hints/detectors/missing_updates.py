@@ -72,7 +72,7 @@ class MissingUpdates(Detector):
             self._no_step(scene, idle, is_whole=len(idle) == len(round.trails))
 
     def _discarded(self, scene: Scene, idle: list[Trail]) -> bool:
-        loop = scene.node and loop_around(scene.node)
+        loop = loop_around(scene.node)
         for statement in ast.walk(loop) if loop else ():
             update = _lost_update(statement)
             if update and ".grad" in text_of(update[1]) and isinstance(statement, ast.stmt):
@@ -132,7 +132,7 @@ class MissingUpdates(Detector):
     def _check_placing(
         self, scene: Scene, name: str, steps: list[ast.Call], clearings: list[ast.Call]
     ) -> None:
-        statement, loop = scene.statement, scene.node and loop_around(scene.node)
+        statement, loop = scene.statement, loop_around(scene.node)
         if statement is None or loop is None or statement not in loop.body or len(steps) != 1:
             return
         step = enclosing(steps[0], ast.stmt)
@@ -161,7 +161,7 @@ class MissingUpdates(Detector):
             f"Call `{name}.step()` after `backward`.",
             unless=lambda: identity in stepped or has_moved(),
         )
-        loop = scene.node and loop_around(scene.node)
+        loop = loop_around(scene.node)
         if forgotten := uncalled(scene.site.cell.tree, "step"):
             hint.cause = excerpt(forgotten, "without brackets, this calls nothing")
             hint.edits = edits.append(forgotten, "()")

@@ -156,7 +156,7 @@ class Nans(Detector):
         if self._is_explained or cell is None or _EXPECTS_NAN.search(words_in(cell.tree)):
             return
         values = self.watch.shell.user_ns
-        made = [(found[-1], name) for name in names if (found := flow.assignments(cell.tree, name))]
+        made = [(last, name) for name in names for last in flow.assignments(cell.tree, name)[-1:]]
         for statement, name in sorted(made, key=lambda each: each[0].lineno):
             value, root = flow.assigned_value(statement, name), node_of(values[name])
             nodes, leaves = graph_of([root] if root else [])
@@ -177,9 +177,9 @@ def _only_pitfall(
     found = [(node, each) for node in ast.walk(value) if (each := in_source(node))]
     # Standardising divides by `std`, which cannot be at fault itself unless it is alone.
     found = [each for each in found if called_name(each[0]) not in ("std", "var")] or found
-    for each in flow.names_in(value):
-        read = values.get(each.id)
-        is_own_std = each.id == name and "std" in words_in(value).split()
+    for source in flow.names_in(value):
+        read: Any = values.get(source.id)
+        is_own_std = source.id == name and "std" in words_in(value).split()
         if is_module(read) or (callable(read) and not is_a(read, type)):
             return None
         if is_a(read, Tensor) and not _is_finite(read) and not is_own_std:

@@ -103,7 +103,7 @@ class StaleGradients(Detector):
             f"Clear them once per update, with `{'; '.join(clearing.splitlines()) or 'p.grad = None'}`.",
             _insertion(scene, optimizer, clearing, in_every_round),
         )
-        tree, loop = scene.site.cell.tree, scene.node and loop_around(scene.node)
+        tree, loop = scene.site.cell.tree, loop_around(scene.node)
         earlier = [each for each in calls_named(tree, "zero_grad") if receiver(each) == optimizer]
         if forgotten := uncalled(tree, "zero_grad"):
             hint.cause = excerpt(forgotten, "without brackets, this calls nothing")

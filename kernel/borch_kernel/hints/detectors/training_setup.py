@@ -56,7 +56,7 @@ class TrainingSetup(Detector):
     def _in_eval_mode(self, scene: Scene, model: Any, layer: Any, switch: ast.AST | None) -> None:
         name, kind = scene.name_for(model), type(layer).__name__
         effect = "drops nothing" if "Dropout" in kind else "keeps its old statistics"
-        loop = scene.node and loop_around(scene.node)
+        loop = loop_around(scene.node)
         uses = [call for call in calls_named(loop, name) if not receiver(call)] if name else []
         first = next(
             (s for s in getattr(loop, "body", ()) if uses[:1] == calls_named(s, name)[:1]), None
