@@ -47,8 +47,9 @@ def test_a_mistake_draws_a_card_and_the_panel_lists_tensors(tab):
 
 
 def test_a_silent_mistake_gets_a_hint(tab):
-    code = "torch.nn.functional.cross_entropy(torch.randn(8, 3).softmax(1), torch.ones(8).long())"
-    assert [card["kind"] for card in tab.run(code).cards] == ["hint"]
+    code = "torch.nn.functional.cross_entropy(scores.softmax(1), torch.tensor([0, 1]))"
+    tab.run("scores = torch.nn.Linear(4, 3)(torch.ones(2, 4))")
+    assert card_of(tab.run(code)) == ("hint.softmax_twice", None)
 
 
 def test_names_complete_and_input_asks(tab):

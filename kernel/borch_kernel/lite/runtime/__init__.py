@@ -30,7 +30,6 @@ def preload(shell: Any, host: Host) -> Callable[[], None]:
     from borch_kernel.lite.runtime.cells import CellRunner
 
     shell.extension_manager.load_extension("borch_kernel")
-    shell.push({"torchvision": importlib.import_module("torchvision")}, interactive=False)
     runner = CellRunner(shell, host)
     shell.kernel.run = runner.run
     return runner.interrupts.cancel_waiting_cell
