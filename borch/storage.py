@@ -60,6 +60,9 @@ class _Storage:
     def nbytes(self) -> int:
         return self._bytes.size
 
+    def __sizeof__(self) -> int:
+        return super().__sizeof__() + self.nbytes()
+
     def element_size(self) -> int:
         return self._dtype.itemsize
 

@@ -16,7 +16,7 @@ CLIENTS = {
     "torchinfo": """
         from torchinfo import summary
         model = nn.Sequential(nn.Conv2d(1, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.Flatten(), nn.Linear(144, 2))
-        print(summary(model, input_size=(5, 1, 8, 8), verbose=0))
+        print(summary(model, input_size=(500, 1, 8, 8), verbose=0))
     """,
     "torchmetrics": """
         from torchmetrics import Accuracy
