@@ -32,10 +32,32 @@ def test_tensorboard_reads_the_same_events(tmp_path):
     assert logged(borch, tmp_path / "ours") == logged(torch, tmp_path / "theirs")
 
 
-def test_a_graph_is_refused(tmp_path):
-    writer = borch.utils.tensorboard.SummaryWriter(tmp_path)
-    with writer, pytest.raises(borch.BorchError, match="add_graph"):
-        writer.add_graph(None)
+class Skip(borch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embed = borch.nn.Embedding(5, 3)
+        self.body = borch.nn.Sequential(borch.nn.Linear(3, 3), borch.nn.ReLU(inplace=True))
+
+    def forward(self, tokens):
+        x = self.embed(tokens)
+        return self.body[1](x + self.body(x * 2))
+
+
+def test_the_graph_shows_which_layer_feeds_which(tmp_path):
+    model = Skip()
+    with borch.utils.tensorboard.SummaryWriter(tmp_path) as writer:
+        writer.add_graph(model, borch.tensor([1, 2]))
+    nodes = EventAccumulator(str(tmp_path)).Reload().Graph().node
+    assert [(node.name, node.op, list(node.input)) for node in nodes] == [
+        ("input", "IO Node", []),
+        ("Skip/embed", "Embedding", ["input"]),
+        ("Skip/body/0", "Linear", ["Skip/embed"]),
+        ("Skip/body/1", "ReLU", ["Skip/body/0"]),
+        ("Skip/body/1[4]", "ReLU", ["Skip/body/1", "Skip/embed"]),
+        ("output", "IO Node", ["Skip/body/1[4]"]),
+    ]
+    assert [dim.size for dim in nodes[1].attr["_output_shapes"].list.shape[0].dim] == [2, 3]
+    assert model.body.training and not model._forward_hooks
 
 
 def test_the_missing_package_is_named(monkeypatch, tmp_path):

@@ -31,7 +31,6 @@ def _without_tensors(value: Any) -> Any:
 class SummaryWriter:
     """Writes numbers, images and text to event files in `log_dir`, for TensorBoard to show."""
 
-    add_graph = AbsentMember("SummaryWriter.add_graph, which needs torch.jit,")
     add_onnx_graph = AbsentMember("SummaryWriter.add_onnx_graph")
     add_tensor = AbsentMember("SummaryWriter.add_tensor")
 
@@ -127,6 +126,28 @@ class SummaryWriter:
         if hparam_domain_discrete is not None:
             raise unsupported("add_hparams with hparam_domain_discrete", instead="Leave it out.")
         self._forward("add_hparams", hparam_dict, metric_dict, run_name, global_step)
+
+    def add_graph(
+        self,
+        model: Any,
+        input_to_model: Any = None,
+        verbose: bool = False,
+        use_strict_trace: bool = True,
+    ) -> None:
+        """Log which layer feeds which, with their output shapes. PyTorch also shows the ops."""
+        from tensorboardX.proto import event_pb2, graph_pb2
+
+        from borch.utils.tensorboard._layer_graph import trace_layers
+
+        graph = graph_pb2.GraphDef(versions={"producer": 22})
+        for name, kind, sources, shapes in trace_layers(model, input_to_model):
+            node = graph.node.add(name=name, op=kind, input=sources)
+            for shape in shapes:
+                node.attr["_output_shapes"].list.shape.add(dim=[{"size": size} for size in shape])
+        if verbose:
+            print(graph)
+        event = event_pb2.Event(graph_def=graph.SerializeToString())
+        self._writer._get_file_writer().add_event(event)
 
     def get_logdir(self) -> str | os.PathLike[str]:
         """Return the folder of the event files."""
