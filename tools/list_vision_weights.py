@@ -10,7 +10,7 @@ from typing import Any
 TARGET = Path(__file__).parents[1] / "borch" / "vision" / "models" / "weights.json"
 FAMILIES = (
     *("alexnet", "densenet", "efficientnet_b", "mobilenet", "resnet", "resnext"),
-    *("squeezenet", "vgg", "vit_", "wide_resnet"),
+    *("inception", "squeezenet", "vgg", "vit_", "wide_resnet"),
 )
 
 

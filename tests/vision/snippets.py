@@ -250,6 +250,7 @@ MODELS = [
     + ", m.encoder(torch.rand(1, 17, 8))",
     "w = vision.models.ResNet50_Weights.DEFAULT; w, str(w), w.url, w.meta['categories'][207], w.meta['min_size'], list(type(w)), w.transforms(), w.transforms()(pil), w.transforms()(u8)",
     "m = copy.deepcopy(vision.models.squeezenet1_1()); structure(nn.Sequential(*m.children())[:1]), structure(m.features[:4])",
+    "m = vision.models.inception_v3(num_classes=2, transform_input=True); structure(m), m.AuxLogits.eval()(torch.rand(1, 768, 17, 17)), m.eval()(torch.rand(1, 3, 75, 75)), m.Mixed_7b(torch.rand(1, 1280, 3, 3))",
     "w = vision.models.get_weight('EfficientNet_B2_Weights.DEFAULT'); w, w.transforms(), pickle.loads(pickle.dumps(w)) is w",
     "vision.models.list_models(vision.models, 'resnet*', '*5*'), vision.models.get_model_weights('vgg11_bn').verify('DEFAULT')",
 ]

@@ -13,6 +13,7 @@ from borch.vision.models._api import (
 from borch.vision.models.alexnet import *
 from borch.vision.models.densenet import *
 from borch.vision.models.efficientnet import *
+from borch.vision.models.inception import *
 from borch.vision.models.mobilenetv2 import *
 from borch.vision.models.mobilenetv3 import *
 from borch.vision.models.resnet import *

@@ -108,12 +108,12 @@ def declare(
     make: Callable[..., Module],
     *,
     implied: Callable[[Any], dict[str, Any]] = lambda weights: {},
-    renamed: Callable[[str], str] | None = None,
+    adapted: Callable[[Any, Module], Any] = lambda state, model: state,
 ) -> None:
     """Add a model's builder and its enum of weights to a module's namespace and its `__all__`.
 
     implied: the further arguments of `make` that given weights need.
-    renamed: turns a key of the published file into the model's.
+    adapted: fits the contents of a published file to the model.
     """
     choices = _enum_for(name, namespace["__name__"])
 
@@ -124,7 +124,7 @@ def declare(
             _fix(kwargs, option, value)
         state = weights.get_state_dict(progress=progress, check_hash=True)
         model = make(**kwargs)
-        model.load_state_dict({renamed(key): state[key] for key in state} if renamed else state)
+        model.load_state_dict(adapted(state, model))
         return model
 
     build.__name__ = build.__qualname__ = name

@@ -97,9 +97,9 @@ class DenseNet(nn.Module):
         return self.classifier(F.adaptive_avg_pool2d(self.features(x).relu_(), 1).flatten(1))
 
 
-def _undotted(key: str) -> str:
+def _undotted(state: dict[str, Tensor], model: nn.Module) -> dict[str, Tensor]:
     """The published files date from when a child could be called "norm.1"."""
-    return re.sub(r"(norm|conv)\.([12])\.", r"\1\2.", key)
+    return {re.sub(r"(norm|conv)\.([12])\.", r"\1\2.", key): state[key] for key in state}
 
 
 for _layers, _growth, _depths in (
@@ -109,4 +109,4 @@ for _layers, _growth, _depths in (
     (201, 32, (6, 12, 48, 32)),
 ):
     _make = functools.partial(DenseNet, _growth, _depths, 2 * _growth)
-    declare(globals(), f"densenet{_layers}", _make, renamed=_undotted)
+    declare(globals(), f"densenet{_layers}", _make, adapted=_undotted)
