@@ -93,3 +93,5 @@ test_queries = cases(
     "x = data(2); x.name, x.is_distributed(), torch.is_inference(x), torch.set_flush_denormal(False)",
     "torch.windows.hann(3), torch.OutOfMemoryError, torch.legacy_contiguous_format",
 )
+
+test_reflected_power_takes_a_number = cases("torch.Tensor.__rpow__(2.0, leaf(3))")

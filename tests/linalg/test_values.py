@@ -1,5 +1,6 @@
 """Values, strides, field names and gradients, for real and for complex matrices."""
 
+import borch
 from support.oracle import cases, refusals
 
 _SETUP = """
@@ -113,3 +114,16 @@ test_single_precision_complex = cases(
     "x = data(3, 3, dtype=torch.cfloat); torch.linalg.eig(x).eigenvalues, torch.linalg.eigvals(x)"
 )
 test_refusals = refusals("torch.matrix_exp(data(2, 2).half())")
+
+
+def test_second_derivative_of_a_float32_qr_keeps_its_digits():
+    def curvature(dtype):
+        rows = [[1.0, 1.015625, 0.5], [2.0, 2.0, -1.0]]  # the leading square is nearly singular
+        a = borch.tensor(rows, dtype=dtype, requires_grad=True)
+        q, r = borch.linalg.qr(a)
+        (slope,) = borch.autograd.grad(q.sum() + r.sum(), a, create_graph=True)
+        return borch.autograd.grad(slope.sum(), a)[0].double()
+
+    borch.testing.assert_close(
+        curvature(borch.float32), curvature(borch.float64), rtol=0, atol=1e-6
+    )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from borch._core.dtypes import Array
+from borch._core.dtypes import Array, float32
 from borch._core.elementwise import conj
 from borch._core.errors import mistake
 from borch._core.outputs import result_type
@@ -29,6 +29,7 @@ from borch._ops._lazy.linalg.matrices import (
 )
 from borch._ops._lazy.linalg.solvers import divided
 from borch._ops.joining import cat
+from borch._ops.nn.operands import recorded_as
 from borch._ops.norms import require_inexact
 
 _QR = result_type("linalg_qr", "Q", "R")
@@ -72,7 +73,10 @@ def qr(A: Tensor, mode: str = "reduced") -> Any:
         f"qr received unrecognized mode '{mode}' but expected one of 'reduced' (default), 'r', or 'complete'",
     )
     require_lapack_dtype("geqrf_cpu", A)
-    return _QR(_qr(A, mode))
+    if A.dtype is not float32 or not A.requires_grad:
+        return _QR(_qr(A, mode))
+    # The second derivative divides by R twice, and would lose half of float32's digits.
+    return _QR([recorded_as(each.float(), _qr.grad_fn) for each in _qr(A.double(), mode)])
 
 
 def _no_geqrf_derivative(grads: Any) -> Any:
