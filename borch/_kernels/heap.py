@@ -1,14 +1,23 @@
 """Keeps the memory of one training step's arrays for the next step."""
 
-import numpy as np
+import contextlib
+import ctypes
+import os
 
-_LARGEST_KEPT = 31 << 20  # glibc stops adapting at 32 MB
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_MOST_KEPT, _LARGEST_KEPT_BLOCK = 256 << 20, 32 << 20
 
 
 def keep_freed_memory() -> None:
-    """Free one large block, which is never touched and so costs nothing.
+    """Ask glibc not to return freed memory at once, unless the user has tuned it already.
 
-    glibc returns freed memory to the system, unless it has seen blocks of about that size being
-    freed. Faulting it in again on each step would cost a small CNN a quarter of its time.
+    Faulting that memory in again on each step costs a small CNN a quarter of its time.
     """
-    np.empty(_LARGEST_KEPT, np.uint8)
+    if any(
+        name.startswith(("MALLOC_TRIM", "MALLOC_MMAP", "GLIBC_TUNABLES")) for name in os.environ
+    ):
+        return
+    with contextlib.suppress(OSError, AttributeError):  # another C library
+        mallopt = ctypes.CDLL(None).mallopt
+        if mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK):
+            mallopt(_M_TRIM_THRESHOLD, _MOST_KEPT)

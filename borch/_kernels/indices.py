@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from borch._kernels.simd import accelerated
 
+_CHUNK = 16384
+
 
 def as_index(indices: NDArray[Any]) -> NDArray[np.intp]:
     """Convert to numpy's index type, which has 32 bits in WebAssembly. Check the range first."""
@@ -23,9 +25,15 @@ def take_rows(matrix: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
 @accelerated
 def add_rows(matrix: NDArray[Any], rows: NDArray[np.intp], values: NDArray[Any]) -> None:
     """Add each row of `values` to its row of a contiguous matrix, in order."""
-    # ufunc.at is ten times faster on flat arrays.
-    places = (rows * matrix.shape[1])[:, None] + np.arange(matrix.shape[1])
-    np.add.at(matrix.reshape(-1), places.reshape(-1), values.reshape(-1))
+    if matrix.dtype == values.dtype == np.float32 and matrix.shape[1] % 2 == 0:
+        # As complex numbers, the same additions need half as many positions.
+        matrix, values = matrix.view(np.complex64), np.ascontiguousarray(values).view(np.complex64)
+    # ufunc.at is ten times faster on flat arrays. Their positions are listed a few rows at a time.
+    width = matrix.shape[1]
+    flat, columns, step = matrix.reshape(-1), np.arange(width), max(_CHUNK // width, 1)
+    for start in range(0, len(rows), step):
+        places = (rows[start : start + step] * width)[:, None] + columns
+        np.add.at(flat, places.reshape(-1), values[start : start + step].reshape(-1))
 
 
 def add_at(array: NDArray[Any], key: tuple[Any, ...], values: NDArray[Any]) -> None:

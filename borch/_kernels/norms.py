@@ -26,7 +26,8 @@ def p_norm(input: NDArray[Any], dims: tuple[int, ...], keepdim: bool, p: float) 
     if p == 1 or single:
         return total(magnitudes, dims, keepdim)
     if math.isinf(p):
-        return (np.maximum if p > 0 else np.minimum).reduce(magnitudes, dims, keepdims=keepdim)
+        extreme: Any = np.maximum if p > 0 else np.minimum
+        return extreme.reduce(magnitudes, dims, keepdims=keepdim)
     return total(magnitudes**p, dims, keepdim) ** (1 / p)
 
 

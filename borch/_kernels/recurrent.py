@@ -21,6 +21,8 @@ from borch._kernels.ufuncs import tanh
 Floats = NDArray[Any]
 Steps = Sequence[tuple[slice, int]]  # each step's rows and their count, in the order of computing
 
+_CHUNK = 1 << 16  # elements that stay in the cache
+
 
 def _per_row(gates: Floats, state: Floats) -> Floats:
     return np.empty((len(gates), state.shape[1]), gates.dtype)
@@ -135,6 +137,24 @@ def lstm_forward(
     return outputs, before, cells, squashed
 
 
+def _lstm_slopes(gates: Floats, cells: Floats, squashed: Floats) -> tuple[Floats, Floats]:
+    """The factors of the gates' and the cell's gradients that do not depend on later steps."""
+    of_gates, into_cell = np.empty(gates.shape, gates.dtype), _per_row(gates, squashed)
+    height = max(_CHUNK // max(gates.shape[1], 1), 1)
+    for start in range(0, len(gates), height):
+        rows = slice(start, start + height)
+        admit, _, candidate, reveal = _split(gates[rows], 4)
+        part = np.subtract(1, gates[rows], of_gates[rows])
+        part *= gates[rows]
+        slopes = _split(part, 4)
+        slopes[0] *= candidate
+        slopes[1] *= cells[rows]
+        np.multiply(1 - candidate * candidate, admit, out=slopes[2])
+        slopes[3] *= squashed[rows]
+        np.multiply(1 - squashed[rows] * squashed[rows], reveal, out=into_cell[rows])
+    return of_gates, into_cell
+
+
 @accelerated
 def lstm_backward(
     grad: Floats,
@@ -147,16 +167,9 @@ def lstm_backward(
 ) -> tuple[Floats, Floats | None]:
     """Return the gradients of the pre-activations and of the projection."""
     gates, _, cells, squashed = saved
-    admit, forget, candidate, reveal = _split(gates, 4)
-    # The slopes of the gates do not depend on the gradient, so they are found for all steps at once.
-    of_gates = 1 - gates
-    of_gates *= gates
+    _, forget, _, reveal = _split(gates, 4)
+    of_gates, into_cell = _lstm_slopes(gates, cells, squashed)
     slopes = _split(of_gates, 4)
-    slopes[0] *= candidate
-    slopes[1] *= cells
-    np.multiply(1 - candidate * candidate, admit, out=slopes[2])
-    slopes[3] *= squashed
-    into_cell = (1 - squashed * squashed) * reveal
     of_outputs = grad if w_hr is None else grad.copy()
     for rows, count in reversed(steps):
         total, cell = dh[:count] + grad[rows], dc[:count]

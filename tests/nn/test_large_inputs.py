@@ -13,6 +13,12 @@ test_relu = cases(
     "x = data(9000); x[:4] = torch.tensor([math.nan, math.inf, -math.inf, -0.0]); x.relu()",
     "ints(9, 9000).sub(4).relu()",
 )
+test_embedding_gradient = cases(
+    *[f"F.embedding(ints(7, 700), leaf(7, {width})).square().sum(0)" for width in (50, 51)],
+    order=1,
+    slack=5,
+)
+test_lstm_gradient = cases("nn.LSTM(1, 50)(leaf(9, 41, 1))[0].sum(2)", order=1, slack=5)
 
 
 def gelu_and_slope(library, values):

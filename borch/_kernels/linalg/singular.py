@@ -32,7 +32,7 @@ def _match_signs(matrices: Matrices, left: Matrices, right: Matrices) -> None:
 
 def _finite(matrices: Matrices) -> tuple[Matrices, Any]:
     """LAPACK may never return from an infinity. Gives safe matrices, and which were replaced."""
-    bad = ~np.isfinite(matrices).all((-2, -1))
+    bad: Any = ~np.isfinite(matrices).all((-2, -1))
     return np.where(bad[..., None, None], 0, matrices) if bad.any() else matrices, bad
 
 
