@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from types import CodeType
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,8 @@ _SCANNED_ELEMENTS = 1 << 22
 class Place:
     """One call in the learner's code, during one cell."""
 
-    def __init__(self, code: CodeType, allowance: int) -> None:
-        self.code = code  # keeps its id from being reused
+    def __init__(self, frame: FrameType, allowance: int) -> None:
+        self.code, self.offset = frame.f_code, frame.f_lasti
         self.calls, self.allowance = 0, allowance
         # For a call of `backward`: the first losses, the last finite one, and its current rise.
         self.losses: list[float] = []

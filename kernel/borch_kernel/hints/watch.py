@@ -81,14 +81,17 @@ class Watch:
         self._nodes_left = self._mode_changes = 0
         self._is_examining = False
         # Even finding the place is too slow for each round of a loop that has been let go. So the
-        # optimizers and the loss of such a loop are known by their identity.
+        # optimizers and the loss of such a loop are known by their identity, and its `backward` by
+        # one look at the caller.
+        self._routine_place: Place | None = None
         self._routine_optimizers: set[int] = set()
         self._routine_loss: object = None
         self._expected_loss: object = None
+        self._noted_backward = _guarded(self._backward)
         self._noted_node, self._compared = _guarded(self._node), _guarded(self._comparison)
         self._noted_step, self._noted_loss = _guarded(self._step), _guarded(self._loss)
         self._observers: list[tuple[_observers.Observers, Callable[..., None]]] = [
-            (_observers.before_backward, _guarded(self._before_backward, 2)),
+            (_observers.before_backward, self._before_backward),
             (_observers.after_backward, self._after_backward),
             (_observers.before_step, self._before_step),
             (_observers.after_functional, self._after_functional),
@@ -128,7 +131,8 @@ class Watch:
             if observer in observers:
                 observers.remove(observer)
         self._watch_nodes(False)
-        self._statements, self._routine_loss, self._expected_loss = (), None, None
+        self._statements = ()
+        self._routine_place = self._routine_loss = self._expected_loss = None
         self._routine_optimizers.clear()
         for table in (self._places, self._steps, self._forwards, self.stepped, self.suspects):
             table.clear()
@@ -155,13 +159,26 @@ class Watch:
     @staticmethod
     def _visit(places: dict[tuple[int, int], Place], frame: FrameType, allowance: int) -> Place:
         key = id(frame.f_code), frame.f_lasti
-        place = places.get(key) or places.setdefault(key, Place(frame.f_code, allowance))
+        place = places.get(key) or places.setdefault(key, Place(frame, allowance))
         place.calls += 1
         return place
 
-    def _before_backward(self, frame: FrameType, loss: Any, roots: Sequence[Edge]) -> None:
+    def _before_backward(self, loss: Any, roots: Sequence[Edge]) -> None:
         self.passes += 1
         self.order_at_backward = next_order()
+        place = self._routine_place
+        if place is not None and type(loss) is Tensor:
+            caller, array = sys._getframe(3), loss._array  # the caller of `Tensor.backward`
+            if caller.f_code is place.code and caller.f_lasti == place.offset and array.size == 1:
+                value = array.item()
+                if type(value) is float and -1e300 < value <= 1.1 * abs(place.loss) < 1e300:
+                    place.calls += 1
+                    place.rises, place.loss, place.rise_from = 0, value, value
+                    self._expected_loss = self._routine_loss
+                    return
+        self._noted_backward(loss, roots)
+
+    def _backward(self, frame: FrameType, loss: Any, roots: Sequence[Edge]) -> None:
         if mode.backward_pass is not None:
             return
         place = self._visit(self._places, frame, _BACKWARD_PASSES)
@@ -170,7 +187,7 @@ class Watch:
             self._routine_optimizers.clear()
             self._is_examining = self.inquiry.before_backward(frame, place, roots)
         else:
-            self._expected_loss = self._routine_loss
+            self._routine_place, self._expected_loss = place, self._routine_loss
         if type(loss) is not Tensor or loss._array.size != 1 or place.is_broken:
             return
         value = loss._array.item()
