@@ -8,7 +8,6 @@ import borch
 from borch._core.absent import module_getattr
 from borch._core.errors import mistake
 from borch._core.tensor import Tensor
-from borch.autograd.grad_mode import no_grad
 from borch.vision._picture import Destination, picture_of
 
 __all__ = ["make_grid", "save_image"]
@@ -29,7 +28,6 @@ def _as_batch(images: Tensor | list[Tensor]) -> Tensor:
     return batch.repeat(1, 3, 1, 1) if batch.ndim == 4 and batch.size(1) == 1 else batch
 
 
-@no_grad()
 def make_grid(
     tensor: Tensor | list[Tensor],
     nrow: int = 8,
@@ -44,7 +42,7 @@ def make_grid(
     normalize: map `value_range`, or else the least and greatest values, to 0 and 1.
     scale_each: take the least and greatest values of each image rather than of the batch.
     """
-    batch = _as_batch(tensor)
+    batch = _as_batch(tensor).detach()
     if normalize is True:
         if not isinstance(value_range, tuple | None):
             message = (
@@ -67,7 +65,6 @@ def make_grid(
     return grid
 
 
-@no_grad()
 def save_image(
     tensor: Tensor | list[Tensor], fp: Destination, format: str | None = None, **kwargs: Any
 ) -> None:

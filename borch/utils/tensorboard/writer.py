@@ -135,18 +135,18 @@ class SummaryWriter:
         use_strict_trace: bool = True,
     ) -> None:
         """Log which layer feeds which, with their output shapes. PyTorch also shows the ops."""
-        from tensorboardX.proto import event_pb2, graph_pb2
+        from tensorboardX import proto
 
         from borch.utils.tensorboard._layer_graph import trace_layers
 
-        graph = graph_pb2.GraphDef(versions={"producer": 22})
+        graph = proto.graph_pb2.GraphDef(versions={"producer": 22})
         for name, kind, sources, shapes in trace_layers(model, input_to_model):
             node = graph.node.add(name=name, op=kind, input=sources)
             for shape in shapes:
                 node.attr["_output_shapes"].list.shape.add(dim=[{"size": size} for size in shape])
         if verbose:
             print(graph)
-        event = event_pb2.Event(graph_def=graph.SerializeToString())
+        event = proto.event_pb2.Event(graph_def=graph.SerializeToString())
         self._writer._get_file_writer().add_event(event)
 
     def get_logdir(self) -> str | os.PathLike[str]:

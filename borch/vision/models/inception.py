@@ -206,7 +206,9 @@ class Inception3(nn.Module):
 
 
 def _make(*, published: bool = False, **options: Any) -> Inception3:
-    return Inception3(**{"transform_input": published, "init_weights": not published} | options)
+    options.setdefault("transform_input", published)
+    options.setdefault("init_weights", not published)
+    return Inception3(**options)
 
 
 def _without_unused_head(state: dict[str, Tensor], model: nn.Module) -> dict[str, Tensor]:
