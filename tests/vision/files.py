@@ -112,3 +112,20 @@ def food101(vision):
     for seed, stem in enumerate(index["sushi"] + index["pizza"]):
         _photo(f"food-101/images/{stem}.jpg", seed)
     return vision.datasets.Food101(".")
+
+
+def celeba(vision, **options):
+    tables = {
+        "list_eval_partition": ("", ["0", "1", "0"]),
+        "identity_CelebA": ("", ["7", "8", "9"]),
+        "list_attr_celeba": ("3\r\nBald Young \r\n", ["-1  1", " 1  1", " 1 -1"]),
+        "list_bbox_celeba": ("3\r\nimage_id x y\r\n", ["1 2", "3 4", "5 6"]),
+        "list_landmarks_align_celeba": ("3\r\nx y\r\n", ["6 5", "4 3", "2 1"]),
+    }
+    listed = []
+    for name, (heading, rows) in tables.items():
+        text = heading + "".join(f"{number}.jpg {row}\r\n" for number, row in enumerate(rows))
+        listed.append(("", write(f"celeba/{name}.txt", text.encode()), f"{name}.txt"))
+    for number in range(3):
+        _photo(f"celeba/img_align_celeba/{number}.jpg", number)
+    return type("CelebA", (vision.datasets.CelebA,), {"file_list": listed})(".", **options)

@@ -222,6 +222,8 @@ DATASETS = [
     ),
     "d = files.mnist(vision, transform=T.ToTensor()); keep = d.targets > 3; d.data, d.targets = d.data[keep], d.targets[keep]; len(d), d[torch.tensor(0)], d[np.int64(-1)]",
     "d = files.cifar10(vision); d.data, d.targets = d.data[:4], torch.tensor(d.targets[:4]); list(torch.utils.data.random_split(d, [3, 1])[0])",
+    "d = files.celeba(vision); d, d.attr_names, d.filename, list(d)",
+    "list(files.celeba(vision, split='all', target_type=['identity', 'bbox', 'landmarks'], transform=T.ToTensor()))",
     "d = files.svhn(vision); d, d[0], d.data, d.labels",
     "d = files.food101(vision); d, d.classes, list(d)",
     "d = vision.datasets.FakeData(3, (3, 4, 5), 7, random_offset=2); d, list(d)",

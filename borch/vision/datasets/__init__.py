@@ -1,6 +1,7 @@
 """Image datasets, read from their published file formats."""
 
 from borch._core.absent import module_getattr
+from borch.vision.datasets.celeba import CelebA
 from borch.vision.datasets.cifar import CIFAR10, CIFAR100
 from borch.vision.datasets.fakedata import FakeData
 from borch.vision.datasets.folder import DatasetFolder, ImageFolder
