@@ -12,6 +12,7 @@ import borch
 from borch._core import dtypes
 from borch._core.dtypes import Array, DType
 from borch._core.errors import mistake
+from borch._core.state import transforms as levels
 from borch._core.tensor import Tensor, wrap
 from borch.vision._picture import Picture, is_picture, is_pil, picture_of
 from borch.vision.transforms._arguments import Fill, require
@@ -190,7 +191,26 @@ def channel_statistics(image: Tensor, mean: Any, std: Any) -> tuple[Tensor, Tens
     return mean, std
 
 
+def normalized_directly(image: Any, mean: Any, std: Any) -> Tensor | None:
+    """The usual case in two numpy calls, since a loader pays for it on every sample. Else None."""
+    if type(image) is not Tensor or image.requires_grad or levels:
+        return None
+    pixels = image._array
+    if pixels.dtype != np.float32 or pixels.ndim != 3:
+        return None
+    for each in (mean, std):
+        fits = isinstance(each, list | tuple) and len(each) in (1, len(pixels))
+        if not fits or not all(isinstance(value, int | float) for value in each):
+            return None
+    if min(map(abs, std)) < 1e-6:
+        return None
+    shift, spread = (np.array(each, np.float32)[:, None, None] for each in (mean, std))
+    return wrap((pixels - shift) / spread)
+
+
 def normalize(tensor: Tensor, mean: Any, std: Any, inplace: bool = False) -> Tensor:
     """Subtract each channel's `mean`, and divide by its `std`."""
+    if not inplace and (result := normalized_directly(tensor, mean, std)) is not None:
+        return result
     mean, std = channel_statistics(tensor, mean, std)
     return (tensor if inplace else tensor.clone()).sub_(mean).div_(std)

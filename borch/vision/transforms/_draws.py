@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import borch
+from borch._core.generator import default_generator
 from borch._core.tensor import Tensor
 from borch.vision.transforms._arguments import Range, require
 from borch.vision.transforms._coloring import gaussian_blur
@@ -15,8 +16,10 @@ from borch.vision.transforms._conversion import get_dimensions
 Box = tuple[int, int, int, int]  # top, left, height, width
 
 
-def unit() -> Tensor:
-    """A tensor, so that it is compared with a probability in single precision."""
+def unit() -> Any:
+    """What `rand` would draw, in its precision, which a comparison with a probability then has."""
+    if borch.get_default_dtype() is borch.float32:
+        return default_generator.unit_floats(1)[0]
     return borch.rand(())
 
 
@@ -25,6 +28,9 @@ def between(low: float, high: float) -> float:
 
 
 def below(count: int) -> int:
+    """What `randint` would draw. It takes one word for a range as small as an image's side."""
+    if 0 < count < 2**16:
+        return int(default_generator.words(1)[0]) % int(count)
     return borch.randint(count, ()).item()
 
 

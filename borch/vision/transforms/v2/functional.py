@@ -112,6 +112,8 @@ def _to_dtype(inpt: Tensor, dtype: DType = dtypes.float32, scale: bool = False) 
 
 def _normalize(inpt: Tensor, mean: Any, std: Any, inplace: bool = False) -> Tensor:
     """Subtract each channel's `mean`, and divide by its `std`."""
+    if not inplace and (result := _conversion.normalized_directly(inpt, mean, std)) is not None:
+        return result
     mean, std = _conversion.channel_statistics(inpt, mean, std)
     return (inpt.sub_(mean) if inplace else inpt - mean).div_(std)
 
