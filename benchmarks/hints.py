@@ -24,6 +24,7 @@ from traitlets.config import Config
 def cell_seconds(shell: InteractiveShell, steps: int, hints: str) -> float:
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         shell.run_line_magic("borch", f"hints {hints}")
+        shell.run_cell("step()", store_history=True)  # switching on sets the detectors up anew
         start = time.process_time()
         shell.run_cell(f"for _ in range({steps}): step()", store_history=True).raise_error()
         seconds = time.process_time() - start
@@ -43,7 +44,6 @@ def main() -> None:
     workloads = runpy.run_path(str(Path(__file__).with_name("workloads.py")))
     for name in options.names:
         shell.push({"step": workloads[name]()})
-        cell_seconds(shell, 1, "on")  # imports the detectors
         samples = []
         for pair in range(options.pairs):
             order = ("on", "off") if pair % 2 else ("off", "on")

@@ -16,7 +16,7 @@ from borch_kernel.hints.place import Place
 from borch_kernel.hints.watch import ANY_OPTIMIZER, Watch
 
 _SAMPLES = 64
-_HEALTHY_ROUNDS = 3
+_HEALTHY_ROUNDS = 2
 
 
 def fingerprint(tensor: Tensor) -> bytes:
