@@ -43,9 +43,11 @@ class Mistake(NamedTuple):
 
 
 def read_mistakes(folder):
+    mistakes = []
     for path in sorted((ROOT / "tests" / folder).glob("*.txt")):
         for entry in path.read_text(encoding="utf-8").split("=== ")[1:]:
             name, *lines = entry.strip().split("\n")
             source = "\n".join(line for line in lines if line[:2].rstrip() not in SIGNS)
             notes = ([line[2:] for line in lines if line[:2].rstrip() == sign] for sign in SIGNS)
-            yield pytest.param(Mistake(source.split("\n---\n"), *notes), id=name)
+            mistakes.append(pytest.param(Mistake(source.split("\n---\n"), *notes), id=name))
+    return mistakes

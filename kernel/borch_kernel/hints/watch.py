@@ -171,9 +171,9 @@ class Watch:
             caller, array = sys._getframe(3), loss._array  # the caller of `Tensor.backward`
             if caller.f_code is place.code and caller.f_lasti == place.offset and array.size == 1:
                 value = array.item()
-                if type(value) is float and -1e300 < value <= 1.1 * abs(place.loss) < 1e300:
+                if type(value) is float and math.isfinite(value) and place.rises < 3:
                     place.calls += 1
-                    place.rises, place.loss, place.rise_from = 0, value, value
+                    place.note_loss(value)  # too few rises for an explosion
                     self._expected_loss = self._routine_loss
                     return
         self._noted_backward(loss, roots)
