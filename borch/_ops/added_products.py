@@ -9,7 +9,7 @@ import numpy as np
 from borch._core import dtypes
 from borch._core.dtypes import Array, Number
 from borch._core.elementwise import conj
-from borch._core.errors import mistake
+from borch._core.errors import mistake, unsupported
 from borch._core.mutation import overwrite
 from borch._core.primitive import primitive
 from borch._core.public import export_methods, op
@@ -75,8 +75,11 @@ def _addbmm(input: Array, batch1: Array, batch2: Array, beta: Number, alpha: Num
 def _addbmm_in_place(input: Tensor, batch1: Tensor, batch2: Tensor, **factors: Number) -> Any:
     """Unlike its relatives, this grows a tensor that is smaller than the product."""
     shape = expanded_shape(input, (batch1.size(1), batch2.size(2)))
-    if shape == input.shape or input.requires_grad:
+    if shape == input.shape:
         return overwrite(input, addbmm, (batch1, batch2), factors)
+    if input.requires_grad:
+        feature = "addbmm_ into a smaller tensor that requires grad"
+        raise unsupported(feature, instead="Use torch.addbmm.")
     result = addbmm(input, batch1, batch2, **factors)
     return input.resize_(shape).copy_(result)
 

@@ -1,4 +1,4 @@
-from support.oracle import cases, errors
+from support.oracle import cases, errors, refusals
 
 test_added_products = cases(
     "torch.baddbmm(leaf(2), leaf(2, 2, 3), leaf(2, 3, 2), beta=0.5, alpha=2)",
@@ -65,3 +65,4 @@ test_mistakes = errors(
     "torch.vander(data(2, 2))",
     "torch.chain_matmul(data(2), data(2))",
 )
+test_refusals = refusals("(leaf(1) * 1).addbmm_(data(2, 2, 3), data(2, 3, 2)).shape")
