@@ -54,7 +54,7 @@ def test_desktop_uses_numpy():
     assert simd.accelerated(len) is len
 
 
-def test_every_twin_is_in_use_in_pyodide():
+def test_every_twin_stands_before_a_numpy_kernel():
     source = """
 import gc, importlib, pkgutil, types, numpy, borch, borch._kernels
 for found in pkgutil.iter_modules(borch._kernels.__path__, "borch._kernels."):

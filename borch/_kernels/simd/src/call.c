@@ -121,7 +121,8 @@ Array *new_array(Call *call, Type type, int ndim, const int *shape) {
   if (!allocator)
     return hold(call, numpy.create(numpy.array_type, dtype, ndim, shape, NULL, NULL, 0, NULL));
   int bytes = ndim * sizeof(int);
-  return hold(call, PyObject_CallFunction(allocator, "y#N", shape ? (void *)shape : "", bytes, dtype));
+  return hold(call,
+              PyObject_CallFunction(allocator, "y#N", shape ? (void *)shape : "", bytes, dtype));
 }
 
 Array *new_like(Call *call, const Array *array) {

@@ -1,8 +1,8 @@
 // Declaring a kernel, reading its arguments and making its results.
 //
 // A kernel returns NULL to decline, and its numpy version then gets the call. That covers other
-// dtypes, rare layouts, bad shapes and a lack of memory alike, so nothing here raises. A kernel that
-// works in place must therefore check and allocate everything before its first write.
+// dtypes, rare layouts, bad shapes and a lack of memory alike, so nothing here raises. A kernel
+// that works in place must therefore check and allocate everything before its first write.
 #pragma once
 
 #include "python.h"
@@ -25,17 +25,18 @@ void register_kernel(Kernel *);
 Object *run_kernel(Kernel *, Object *fallback, Object *const *args, int count, Object *keywords);
 
 // Begins the twin of the numpy kernel or ufunc `name`.
-#define KERNEL(name, fewest, most)                                                                \
-  static void *name##_body(Call *);                                                               \
-  static Kernel name##_kernel;                                                                    \
-  static Object *name##_entry(Object *fallback, Object *const *args, int count, Object *keywords) { \
-    return run_kernel(&name##_kernel, fallback, args, count, keywords);                           \
-  }                                                                                               \
-  static Kernel name##_kernel = {                                                                 \
-      {#name, name##_entry, POSITIONAL | WITH_KEYWORDS, NULL}, name##_body, fewest, most, NULL};  \
-  __attribute__((constructor)) static void name##_register(void) {                                \
-    register_kernel(&name##_kernel);                                                              \
-  }                                                                                               \
+#define KERNEL(name, fewest, most)                                                               \
+  static void *name##_body(Call *);                                                              \
+  static Kernel name##_kernel;                                                                   \
+  static Object *name##_entry(Object *fallback, Object *const *args, int count,                  \
+                              Object *keywords) {                                                \
+    return run_kernel(&name##_kernel, fallback, args, count, keywords);                          \
+  }                                                                                              \
+  static Kernel name##_kernel = {                                                                \
+      {#name, name##_entry, POSITIONAL | WITH_KEYWORDS, NULL}, name##_body, fewest, most, NULL}; \
+  __attribute__((constructor)) static void name##_register(void) {                               \
+    register_kernel(&name##_kernel);                                                             \
+  }                                                                                              \
   static void *name##_body(Call *call)
 
 #define ARG(position) ((position) < call->count ? call->args[position] : NONE)

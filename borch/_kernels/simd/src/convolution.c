@@ -3,9 +3,11 @@
 #include "tiles.h"
 
 enum {
-  AXES = 3,        // fewer spatial axes are given leading ones of length 1
-  CHUNK = 256,     // places whose products stay in the cache
-  LARGEST = 1 << 14,  // of a stride, padding or dilation, so that no offset can wrap
+  AXES = 3,                  // fewer spatial axes are given leading ones of length 1
+  CHUNK = 256,               // places whose products stay in the cache
+  LARGEST = 1 << 14,         // of a stride, padding or dilation, so that no offset can wrap
+  LARGEST_PADDED = 1 << 26,  // elements in one padded image, for the same reason
+  LARGEST_BLOCK = 1 << 22,   // elements in the padded images that share a chunk
 };
 
 typedef struct {
@@ -30,7 +32,8 @@ static void take_axes(const Array *array, int *axes) {
 }
 
 static bool has_axes(const Array *array, int rank, int first, int second, const int *axes) {
-  return array && array->ndim == rank + 2 && array->shape[0] == first && array->shape[1] == second &&
+  return array && array->ndim == rank + 2 && array->shape[0] == first &&
+         array->shape[1] == second &&
          has_shape(&(Array){.ndim = rank, .shape = array->shape + 2}, rank, axes + AXES - rank);
 }
 
@@ -43,11 +46,11 @@ static bool read_window(Plan *p, Object *window, int rank) {
     return false;
   double padded = p->channels;
   for (int i = 0; i < AXES; i++) {
-    if (MIN(MIN(p->size[i], p->count[i]), MIN(p->kernel[i], MIN(p->stride[i], p->dilation[i]))) < 1 ||
-        MAX(MAX(p->stride[i], p->dilation[i]), MAX(p->padding[i], -p->padding[i])) > LARGEST)
-      return false;
+    int step = MIN(p->stride[i], p->dilation[i]), leap = MAX(p->stride[i], p->dilation[i]);
+    if (p->size[i] < 1 || p->count[i] < 1 || p->kernel[i] < 1 || step < 1) return false;
+    if (leap > LARGEST || p->padding[i] > LARGEST || p->padding[i] < -LARGEST) return false;
     double span = (p->count[i] - 1.0) * p->stride[i] + (p->kernel[i] - 1.0) * p->dilation[i] + 1;
-    if ((padded *= span) > LARGEST * LARGEST / 4) return false;
+    if ((padded *= span) > LARGEST_PADDED) return false;
     p->span[i] = span;
   }
   p->area = product_of(p->size, AXES), p->places = product_of(p->count, AXES);
@@ -131,7 +134,8 @@ KERNEL(sweep, 4, 7) {
   int filters = weight ? weight->shape[0] : features->shape[1];
   NEED(read_integer(ARG(2), &p.groups) && p.groups > 0 && read_axes(ARG(3), rank, p.count, 1));
   NEED(images->shape[1] % p.groups == 0 && filters % p.groups == 0);
-  p.batch = images->shape[0], p.channels = images->shape[1] / p.groups, p.filters = filters / p.groups;
+  p.batch = images->shape[0], p.channels = images->shape[1] / p.groups,
+  p.filters = filters / p.groups;
   take_axes(images, p.size);
   NEED(read_window(&p, ARG(1), rank));
   NEED(!weight || has_axes(weight, rank, filters, p.channels, p.kernel));
@@ -139,10 +143,11 @@ KERNEL(sweep, 4, 7) {
   NEED(!bias || has_shape(bias, SHAPE(filters)));
 
   int block = MIN(MAX(CHUNK / p.places, 1), p.batch);
-  block = MAX(MIN(block, LARGEST * LARGEST / 64 / (p.channels * p.padded)), 1);
+  block = MAX(MIN(block, LARGEST_BLOCK / (p.channels * p.padded)), 1);
   int width = round_up(p.filters, TILE_WIDTH), height = round_up(p.depth, TILE_ROWS);
   real *padded = padded_room(call, &p, block), *panels = NULL, *sums = NULL;
-  real *chunk = scratch(call, (double)MIN(CHUNK, round_up(block * p.places, TILE_ROWS)) * width, sizeof(real));
+  real *chunk = scratch(call, (double)MIN(CHUNK, round_up(block * p.places, TILE_ROWS)) * width,
+                        sizeof(real));
   NEED(padded && chunk);
   Array *convolved = NULL, *matched = NULL;
   int shape[2 + AXES];

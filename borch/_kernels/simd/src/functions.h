@@ -16,11 +16,17 @@ INLINE Vector choose(Bits mask, Vector yes, Vector no) {
 }
 INLINE Vector zero_where(Bits mask, Vector x) { return (Vector)((Bits)x & ~mask); }
 INLINE Vector magnitude(Vector x) { return (Vector)((Bits)x & ~SIGN_BIT); }
-INLINE Vector with_sign_of(Vector x, Vector size) { return (Vector)((Bits)size | ((Bits)x & SIGN_BIT)); }
+INLINE Vector with_sign_of(Vector x, Vector size) {
+  return (Vector)((Bits)size | ((Bits)x & SIGN_BIT));
+}
 INLINE Vector square_root(Vector x) { return (Vector)wasm_f32x4_sqrt((v128_t)x); }
 // If either is NaN, these give `x`. That makes them one instruction on x86.
-INLINE Vector at_most(Vector x, Vector limit) { return (Vector)wasm_f32x4_pmin((v128_t)x, (v128_t)limit); }
-INLINE Vector at_least(Vector x, Vector limit) { return (Vector)wasm_f32x4_pmax((v128_t)x, (v128_t)limit); }
+INLINE Vector at_most(Vector x, Vector limit) {
+  return (Vector)wasm_f32x4_pmin((v128_t)x, (v128_t)limit);
+}
+INLINE Vector at_least(Vector x, Vector limit) {
+  return (Vector)wasm_f32x4_pmax((v128_t)x, (v128_t)limit);
+}
 
 INLINE Vector power_of_two(Bits exponent) { return (Vector)((exponent + 127) << 23); }
 
@@ -77,7 +83,8 @@ INLINE Vector logarithm(Vector x) {
 // log(1 + x). The second term makes up for what the addition rounded off.
 INLINE Vector logarithm_of_one_plus(Vector x) {
   Vector sum = 1 + x, result = logarithm(sum);
-  return choose(sum == 1, x, choose((sum > 0) & (sum < 0x1p24f), result + (x - (sum - 1)) / sum, result));
+  return choose(sum == 1, x,
+                choose((sum > 0) & (sum < 0x1p24f), result + (x - (sum - 1)) / sum, result));
 }
 
 #define LARGEST_ANGLE 0x1p20f
@@ -90,7 +97,8 @@ INLINE Vector sine(Vector x, int quarter_turns) {
   UNROLLED for (int half = 0; half < 2; half++) {
     Wide turns = (Wide)wasm_f64x2_promote_low_f32x4((v128_t)n);
     Wide rest = (Wide)wasm_f64x2_promote_low_f32x4((v128_t)x) - turns * 0x1.921fb544p0;
-    halves[half] = (Vector)wasm_f32x4_demote_f64x2_zero((v128_t)(rest - turns * 0x1.0b4611a626331p-34));
+    halves[half] =
+        (Vector)wasm_f32x4_demote_f64x2_zero((v128_t)(rest - turns * 0x1.0b4611a626331p-34));
     n = __builtin_shufflevector(n, n, 2, 3, 0, 1), x = __builtin_shufflevector(x, x, 2, 3, 0, 1);
   }
   Vector r = __builtin_shufflevector(halves[0], halves[1], 0, 1, 4, 5), z = r * r;
@@ -108,7 +116,8 @@ INLINE Vector bell(Vector x) {
   return fraction * power_of_two(exponent);
 }
 
-// erf(x), given bell(x). Its absolute error is small everywhere, but its relative error only above 1.
+// erf(x), given bell(x). Its absolute error is small everywhere, but its relative error only
+// above 1.
 INLINE Vector outer_erf(Vector x, Vector bell) {
   Vector t = 1 / (1 + 0.375f * magnitude(x)), square = t * t;  // fitted from 0 to 4.2
   Vector tail = (0.503297627f + t * 0.0535789765f) - square * 0.0620424114f;
@@ -119,7 +128,8 @@ INLINE Vector outer_erf(Vector x, Vector bell) {
 
 INLINE Vector error_function(Vector x) {
   Vector z = x * x;  // fitted from 0 to 1
-  Vector tail = -0.0268538091f + z * (0.00518832216f + z * (-0.000801013899f + z * 7.85366356e-05f));
+  Vector tail =
+      -0.0268538091f + z * (0.00518832216f + z * (-0.000801013899f + z * 7.85366356e-05f));
   Vector inner = x + x * (0.128379166f + z * (-0.37612626f + z * (0.112835854f + z * tail)));
   return choose(z < 1, inner, outer_erf(x, bell(x)));
 }

@@ -10,7 +10,8 @@ HOT double run_sum(const float *values, const float *factors, int count) {
 }
 
 // Adds a few rows to the totals of their columns.
-INLINE void add_rows(double *totals, const float *values, const float *factors, int rows, int width) {
+INLINE void add_rows(double *totals, const float *values, const float *factors, int rows,
+                     int width) {
   EACH_VECTOR(width, {
     Vector sum = {0};
     for (int start = 0; start < rows * width; start += width)
@@ -20,8 +21,10 @@ INLINE void add_rows(double *totals, const float *values, const float *factors, 
   });
 }
 
-HOT void add_row_block(double *totals, const float *values, const float *factors, int rows, int width) {
-  factors ? add_rows(totals, values, factors, rows, width) : add_rows(totals, values, NULL, rows, width);
+HOT void add_row_block(double *totals, const float *values, const float *factors, int rows,
+                       int width) {
+  factors ? add_rows(totals, values, factors, rows, width)
+          : add_rows(totals, values, NULL, rows, width);
 }
 
 // Short runs are summed in single precision, and their sums in double.
@@ -99,8 +102,10 @@ HOT void affine_run(float *out, const float *values, int count, float scale, flo
   EACH_VECTOR(count, PUT(out, GET(values) * scale + shift));
 }
 
-HOT void affine_row(float *out, const float *values, int count, const float *scale, const float *shift) {
-  EACH_VECTOR(count, PUT(out, GET(values) * (scale ? GET(scale) : splat(1)) + (shift ? GET(shift) : splat(-0.f))));
+HOT void affine_row(float *out, const float *values, int count, const float *scale,
+                    const float *shift) {
+  EACH_VECTOR(count, PUT(out, GET(values) * (scale ? GET(scale) : splat(1)) +
+                                  (shift ? GET(shift) : splat(-0.f))));
 }
 
 // affine(values, scale, shift)

@@ -55,7 +55,8 @@ INLINE void widen_mask(int *to, const char *from, int stride, int count) {
 // The next `count` elements, in whole vectors: in place if they lie so, and else in `buffer`.
 HOT const float *read_chunk(Reader *r, int count, float *buffer) {
   int stride = r->strides[0];
-  if (stride == sizeof(float) && !r->is_mask && count % LANES == 0 && count <= r->shape[0] - r->index[0]) {
+  if (stride == sizeof(float) && !r->is_mask && count % LANES == 0 &&
+      count <= r->shape[0] - r->index[0]) {
     const char *start = r->next;
     advance(r, count);
     return (const float *)start;
@@ -129,7 +130,8 @@ static bool choose_order(Layout *layout, Array *const *arrays, int count) {
   bool by_rows = true;
   const Array *model = NULL;
   for (int i = 0; i < count; i++)
-    if (arrays[i] && !(arrays[i]->flags & CONTIGUOUS)) by_rows &= is_stored_in_order(arrays[i], layout);
+    if (arrays[i] && !(arrays[i]->flags & CONTIGUOUS))
+      by_rows &= is_stored_in_order(arrays[i], layout);
   if (by_rows) return true;
   for (int i = 0; i < count; i++)
     if (arrays[i] && spans_all_axes(arrays[i], layout)) {
@@ -161,7 +163,8 @@ static Array *given_result(Object *object, const Layout *layout, Array *const *a
   NEED(has_shape(out, layout->ndim, layout->shape));
   for (int i = 0; i < count; i++) {
     const Array *a = arrays[i];
-    NEED(!a || (a->data == out->data && a->flags & CONTIGUOUS && is_like(a, out)) || !overlap(a, out));
+    NEED(!a || (a->data == out->data && a->flags & CONTIGUOUS && is_like(a, out)) ||
+         !overlap(a, out));
   }
   return out;
 }
@@ -185,7 +188,8 @@ void *map(Call *call, Mapping m) {
   else if (choose_order(&layout, arrays, m.operands)) result = new_result(call, &layout);
   NEED(result);
 
-  float buffers[MOST_OPERANDS][CHUNK] __attribute__((aligned(16))), last[LANES], *out = result->data;
+  float buffers[MOST_OPERANDS][CHUNK] __attribute__((aligned(16)));
+  float last[LANES], *out = result->data;
   for (int i = 0; i < m.operands; i++) start_reading(&readers[i], arrays[i], &layout);
   for (int left = size_of(result), count; left; left -= count, out += count) {
     count = left < LANES ? left : MIN(left, CHUNK) / LANES * LANES;

@@ -31,9 +31,11 @@ typedef struct {
 void *map(Call *, Mapping);
 
 // The twin of a function of `operands` arrays.
-#define ELEMENTWISE(name, operands, formula) \
-  LOOP(name, formula)                        \
-  KERNEL(name, operands, operands) { return map(call, (Mapping){name##_loop, operands, NULL, 0, 0, false}); }
+#define ELEMENTWISE(name, operands, formula)                               \
+  LOOP(name, formula)                                                      \
+  KERNEL(name, operands, operands) {                                       \
+    return map(call, (Mapping){name##_loop, operands, NULL, 0, 0, false}); \
+  }
 
 // The twin of a ufunc, whose last argument may be its output.
 #define UFUNC(name, operands, formula)                                              \

@@ -88,7 +88,8 @@ KERNEL(take_rows, 2, 2) {
   NEED(matrix && matrix->flags & CONTIGUOUS && matrix->ndim == 2 && rows && rows->ndim < MOST_DIMS);
   int count = size_of(rows), width = matrix->shape[1], *row = rows->data, shape[MOST_DIMS];
   NEED(all_below(row, count, matrix->shape[0]));
-  for (int dim = 0; dim <= rows->ndim; dim++) shape[dim] = dim < rows->ndim ? rows->shape[dim] : width;
+  for (int dim = 0; dim <= rows->ndim; dim++)
+    shape[dim] = dim < rows->ndim ? rows->shape[dim] : width;
   Array *result = new_array(call, FLOAT32, rows->ndim + 1, shape);
   NEED(result);
   for (int i = 0; i < count; i++)

@@ -43,7 +43,8 @@ static float *read_layer(Call *call, Layer *l, int gate_count, Array *gates, Arr
   if (is_forward) l->weight = transposed(l->weight), l->depth = l->hidden, l->columns = l->width;
   l->panels = NULL;
   if (l->batch > 1) {
-    NEED(l->panels = scratch(call, (double)l->depth * round_up(l->columns, TILE_WIDTH), sizeof(float)));
+    NEED(l->panels =
+             scratch(call, (double)l->depth * round_up(l->columns, TILE_WIDTH), sizeof(float)));
     pack_panels(l->panels, l->depth, l->weight, l->depth, l->columns);
   }
   return gates->data;
@@ -52,7 +53,8 @@ static float *read_layer(Call *call, Layer *l, int gate_count, Array *gates, Arr
 // out = start + left @ weight, where `start` may be NULL, or with a step of 0 a bias.
 static void recur(const Layer *l, float *out, const float *left, int count, const float *start,
                   int start_step) {
-  if (!l->panels) return multiply_vector(out, start, transposed(l->weight), left, l->columns, l->depth);
+  if (!l->panels)
+    return multiply_vector(out, start, transposed(l->weight), left, l->columns, l->depth);
   multiply_panels((Target){out, l->columns, start, start_step}, (Matrix){left, l->depth, 1},
                   l->panels, count, l->depth, l->columns);
 }
@@ -64,7 +66,9 @@ static float *per_row(Call *call, const Layer *l, Object *object) {
 
 INLINE float *row_of(Array *array, int row) { return (float *)array->data + row * array->shape[1]; }
 
-HOT void sigmoids(float *values, int count) { EACH_VECTOR(count, PUT(values, logistic(GET(values)))); }
+HOT void sigmoids(float *values, int count) {
+  EACH_VECTOR(count, PUT(values, logistic(GET(values))));
+}
 
 HOT void tanhs(float *out, const float *values, int count) {
   EACH_VECTOR(count, PUT(out, hyperbolic_tangent(GET(values))));
@@ -95,7 +99,8 @@ KERNEL(lstm_forward, 6, 6) {
     copy(row_of(cells, s->first), c->data, s->count * l.hidden);
     recur(&l, step, h->data, s->count, step, l.width);
     for (int i = 0; i < s->count; i++)
-      lstm_row(l.hidden, step + i * l.width, row_of(h, i), row_of(c, i), row_of(squashed, s->first + i));
+      lstm_row(l.hidden, step + i * l.width, row_of(h, i), row_of(c, i),
+               row_of(squashed, s->first + i));
     copy(row_of(outputs, s->first), h->data, s->count * l.hidden);
   }
   return all;
@@ -120,7 +125,8 @@ KERNEL(lstm_backward, 7, 7) {
   Layer l;
   Array *dh = writable_array(ARG(1), FLOAT32), *dc = writable_array(ARG(2), FLOAT32);
   Array *gates = dense_array(call, item_of(ARG(3), 0), FLOAT32);
-  NEED(ARG(5) == NONE && is_like(dc, dh) && read_layer(call, &l, 4, gates, dh, ARG(4), ARG(6), false));
+  NEED(ARG(5) == NONE && is_like(dc, dh) &&
+       read_layer(call, &l, 4, gates, dh, ARG(4), ARG(6), false));
   float *grad = per_row(call, &l, ARG(0)), *cells = per_row(call, &l, item_of(ARG(3), 2));
   float *squashed = per_row(call, &l, item_of(ARG(3), 3));
   Array *of_gates = new_like(call, gates);
@@ -151,7 +157,8 @@ HOT void gru_row(int n, float *gates, const float *from_state, float *h, float *
 // gru_forward(gates, h, w_hh, b_hh, steps)
 KERNEL(gru_forward, 5, 5) {
   Layer l;
-  Array *h = writable_array(ARG(1), FLOAT32), *bias = dense_array(call, ARG(3), FLOAT32), *results[3];
+  Array *h = writable_array(ARG(1), FLOAT32), *bias = dense_array(call, ARG(3), FLOAT32),
+        *results[3];
   float *gates = read_layer(call, &l, 3, writable_array(ARG(0), FLOAT32), h, ARG(2), ARG(4), true);
   NEED(gates && (ARG(3) == NONE || has_shape(bias, SHAPE(l.width))));
   for (int i = 0; i < 3; i++) NEED(results[i] = new_array(call, FLOAT32, SHAPE(l.rows, l.hidden)));
@@ -163,7 +170,8 @@ KERNEL(gru_forward, 5, 5) {
     copy(row_of(before, s->first), h->data, s->count * l.hidden);
     recur(&l, from_state, h->data, s->count, bias ? bias->data : NULL, 0);
     for (int i = 0, row = s->first; i < s->count; i++, row++)
-      gru_row(l.hidden, gates + row * l.width, from_state + i * l.width, row_of(h, i), row_of(recalled, row));
+      gru_row(l.hidden, gates + row * l.width, from_state + i * l.width, row_of(h, i),
+              row_of(recalled, row));
     copy(row_of(outputs, s->first), h->data, s->count * l.hidden);
   }
   return all;
@@ -187,7 +195,8 @@ HOT void gru_row_backward(int n, float *of_input, float *of_state, const float *
 // gru_backward(grad, dh, saved, w_hh, steps)
 KERNEL(gru_backward, 5, 5) {
   Layer l;
-  Array *dh = writable_array(ARG(1), FLOAT32), *gates = dense_array(call, item_of(ARG(2), 0), FLOAT32);
+  Array *dh = writable_array(ARG(1), FLOAT32),
+        *gates = dense_array(call, item_of(ARG(2), 0), FLOAT32);
   NEED(read_layer(call, &l, 3, gates, dh, ARG(3), ARG(4), false));
   float *grad = per_row(call, &l, ARG(0)), *before = per_row(call, &l, item_of(ARG(2), 1));
   float *recalled = per_row(call, &l, item_of(ARG(2), 2));

@@ -41,12 +41,15 @@ KERNEL(mapped_axis, 3, 3) {
   Array *tallies = dense_array(call, hold(call, PyObject_GetAttrString(ARG(2), "tallies")), INT32);
   Array *sources = dense_array(call, hold(call, PyObject_GetAttrString(ARG(2), "sources")), INT32);
   Object *factors = hold(call, PyObject_GetAttrString(ARG(2), "single_weights"));
-  NEED(tallies && sources && (factors == NONE || is_like(weights = dense_array(call, factors, FLOAT32), sources)));
+  NEED(tallies && sources &&
+       (factors == NONE || is_like(weights = dense_array(call, factors, FLOAT32), sources)));
   Entries e = {size_of(tallies), tallies->data, sources->data, weights ? weights->data : NULL};
   int size = array->shape[axis], listed = 0, shape[MOST_DIMS];
   NEED(all_below(e.tallies, e.count, LONGEST_SUM) && all_below(e.sources, size_of(sources), size));
-  for (int target = 0; target < e.count; target++) NEED((listed += e.tallies[target]) <= size_of(sources));
-  for (int dim = 0; dim < array->ndim; dim++) shape[dim] = dim == axis ? e.count : array->shape[dim];
+  for (int target = 0; target < e.count; target++)
+    NEED((listed += e.tallies[target]) <= size_of(sources));
+  for (int dim = 0; dim < array->ndim; dim++)
+    shape[dim] = dim == axis ? e.count : array->shape[dim];
   Array *result = new_array(call, FLOAT32, array->ndim, shape);
   NEED(result);
 

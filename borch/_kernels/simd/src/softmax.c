@@ -50,8 +50,9 @@ static void *by_rows(Call *call, RowRule *rule, int operands) {
   return result;
 }
 
-#define ROW_RULE(name) \
-  HOT void name(float *out, const float *row, __attribute__((unused)) const float *output, int width)
+#define ROW_RULE(name)                                                                     \
+  HOT void name(float *out, const float *row, __attribute__((unused)) const float *output, \
+                int width)
 
 ROW_RULE(softmax_row) { divide(out, width, exponentials(out, row, width, peak_of(row, width))); }
 KERNEL(softmax, 2, 2) { return by_rows(call, softmax_row, 1); }

@@ -40,7 +40,8 @@ HOT void gathered_tile(int depth, const char *source, const int *rows, const int
   UNROLLED for (int row = 0; row < TILE_ROWS; row++) starts[row] = source + rows[row];
   const int *end = offsets + depth;
   do {
-    UNROLLED for (int row = 0; row < TILE_ROWS; row++) add_row(sums[row], starts[row] + *offsets, panel);
+    UNROLLED for (int row = 0; row < TILE_ROWS; row++)
+        add_row(sums[row], starts[row] + *offsets, panel);
     offsets++, panel += TILE_WIDTH;
   } while (offsets != end);
   write_tile(sums, out, out_step, accumulate ? out : NULL, out_step);
@@ -115,7 +116,8 @@ HOT void multiply_strips(Target target, const real *strips, const real *panels, 
       const real *strip = strips + row * depth, *panel = panels + column * panel_depth;
       Target t = from_place(target, row, column);
       int height = MIN(rows - row, TILE_ROWS), width = MIN(columns - column, TILE_WIDTH);
-      if (height < TILE_ROWS || width < TILE_WIDTH) edge_tile(depth, strip, panel, t, height, width);
+      if (height < TILE_ROWS || width < TILE_WIDTH)
+        edge_tile(depth, strip, panel, t, height, width);
       else packed_tile(depth, strip, panel, t.data, t.row_step, t.start, t.start_step);
     }
 }
@@ -151,7 +153,8 @@ HOT void add_columns(real *sums, Matrix left, const real *vector, int rows, int 
   for (; k + 4 <= depth; k += 4) {
     const real *a = left.data + k * step, *b = a + step, *c = b + step, *d = c + step;
     real w = vector[k], x = vector[k + 1], y = vector[k + 2], z = vector[k + 3];
-    EACH_VECTOR(rows, PUT(sums, GET(sums) + ((GET(a) * w + GET(b) * x) + (GET(c) * y + GET(d) * z))));
+    EACH_VECTOR(rows,
+                PUT(sums, GET(sums) + ((GET(a) * w + GET(b) * x) + (GET(c) * y + GET(d) * z))));
   }
   for (; k < depth; k++) {
     real factor = vector[k];

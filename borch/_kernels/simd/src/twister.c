@@ -13,7 +13,8 @@ typedef struct {
 
 #define AT(pointer) (*(Words *)(pointer))
 #define MIXED(upper, lower) (((upper) & 0x80000000u) | ((lower) & 0x7fffffffu))
-#define TWISTED(upper, lower, far) ((far) ^ (MIXED(upper, lower) >> 1) ^ (-((lower) & 1) & 0x9908b0dfu))
+#define TWISTED(upper, lower, far) \
+  ((far) ^ (MIXED(upper, lower) >> 1) ^ (-((lower) & 1) & 0x9908b0dfu))
 
 HOT void twist(unsigned *key) {
   for (int i = 0; i < WORDS;) {
@@ -76,7 +77,8 @@ KERNEL(unit_floats, 3, 3) {
   float unit = 1.f / (mask + 1), *out = result->data;
   for (int run; count; count -= run, out += run) {
     draw(&t, words, run = MIN(count, CHUNK));
-    EACH_VECTOR(run, PUT(out, __builtin_convertvector((Bits)(AT(words + at) & mask), Vector) * unit));
+    EACH_VECTOR(run,
+                PUT(out, __builtin_convertvector((Bits)(AT(words + at) & mask), Vector) * unit));
   }
   return give_back(call, &t, result);
 }

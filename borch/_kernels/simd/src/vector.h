@@ -41,8 +41,8 @@ INLINE void store_part(real *to, int count, Vector value) {
     if (lane < count) to[lane] = value[lane];
 }
 
-// Runs the statements over `count` elements, a vector at a time. In them, GET(row) and PUT(row, value)
-// reach the current elements of a row, and `lanes` is their number. Lanes past the end read as 0.
+// Runs the statements over `count` elements, a vector at a time. In them, GET and PUT reach a row's
+// current elements, `at` is their position and `lanes` their number. Lanes past the end read as 0.
 #define EACH_VECTOR(count, ...)                      \
   do {                                               \
     int at = 0, end = (count);                       \
