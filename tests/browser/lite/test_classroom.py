@@ -25,7 +25,7 @@ def restore(tab, path):
         tab.choose("File", "Restore My Work")
     chooser.value.set_files(path)
     report = tab.page.locator(".jp-Dialog-body").inner_text()
-    tab.page.locator(".jp-Dialog button.jp-mod-accept").click()
+    tab.page.locator(".jp-Dialog-button").click()
     tab.page.locator(".jp-Dialog").wait_for(state="detached")
     return report
 
