@@ -112,7 +112,7 @@ def first_result(browser: Browser, url: str) -> Iterator[tuple[Page, float]]:
 def cnn_step(page: Page) -> str:
     code = (
         "import workloads; from borch._kernels.simd import describe\n"
-        "print(workloads.measure(workloads.cnn)['ms'], 'ms with', describe(), end='')"
+        "print(round(workloads.best_milliseconds(workloads.cnn())), 'ms with', describe(), end='')"
     )
     script = f"""code => new Promise(resolve => {{
         const future = {_NOTEBOOK}.sessionContext.session.kernel.requestExecute({{code}});
