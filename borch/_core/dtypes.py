@@ -178,6 +178,13 @@ def floating(dtype: DType) -> DType:
     return dtype if dtype.category >= FLOATING else _default
 
 
+def refuse_half(dtype: DType, feature: str) -> None:
+    """For what we compute in other steps than PyTorch, which shows in the few digits of a half."""
+    if is_half(dtype):
+        why = "PyTorch's result depends on how it rounds each step."
+        raise unsupported(f"{feature} in half precision", why, "Convert the tensors with .float().")
+
+
 def is_half(dtype: DType) -> bool:
     return dtype is float16 or dtype is bfloat16
 

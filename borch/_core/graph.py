@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from borch._core.errors import unsupported
 from borch._core.hooks import HookTable, RemovableHandle, add_hook
 from borch._core.shapes import Shape
 from borch._core.teardown import Relay, draw, guard
@@ -114,6 +115,24 @@ class LeafNode(Node):
         return self.variable._hook_tables()
 
 
+class FusedNode(Node):
+    """Stands in `next_functions` for a step of PyTorch's that runs as a part of the next one."""
+
+    __slots__ = ("_host",)
+
+    def __init__(self, label: str, host: Node) -> None:
+        super().__init__(label, host._edges)
+        self._host = host  # keeps its id from being reused
+
+    def _hook_tables(self) -> Hooks:
+        why = f"borch runs it as a part of {self._host._label}."
+        raise unsupported(f"A hook on {self._label}", why, "Call the two ops one after the other.")
+
+    def _backward(self, grads: Gradients, wanted: Sequence[object]) -> Gradients:
+        raise unsupported(f"Calling {self._label} alone", instead="Use torch.autograd.grad.")
+
+
+_fused_nodes: weakref.WeakValueDictionary[int, FusedNode] = weakref.WeakValueDictionary()
 _leaf_nodes: weakref.WeakValueDictionary[int, LeafNode] = weakref.WeakValueDictionary()
 
 
@@ -139,6 +158,10 @@ def exposed(target: Node | Tensor) -> Node:
     if kind.__name__ != node._label:
         node.__class__ = _class_named(kind.__mro__[kind.__module__ == "builtins"], node._label)
     return node
+
+
+def fused_step(host: Node, label: str) -> Node:
+    return exposed(_fused_nodes.setdefault(id(host), FusedNode(label, host)))
 
 
 def op_label(node: Node) -> str:

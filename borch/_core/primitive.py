@@ -14,7 +14,7 @@ import numpy as np
 
 from borch._core.dtypes import FLOATING, FROM_NUMPY, Array, is_half
 from borch._core.errors import mistake, unsupported
-from borch._core.graph import Edge, Gradients, Node, next_order, node_observers
+from borch._core.graph import Edge, Gradients, Node, fused_step, next_order, node_observers
 from borch._core.saved import already_freed, check_unchanged, reconnected, version_to_watch
 from borch._core.state import mode, quiet, transforms
 from borch._core.strides import copied, is_dense
@@ -78,6 +78,7 @@ class Primitive:
     saves_outputs: of a tuple of results, those that rules read. The others are None in `result`.
     widen: compute half-precision inputs in float32, and round the result once.
     keep_layout: accept any dense result. Others are made contiguous.
+    fused_with: the step that PyTorch records before this one, for `next_functions` to show.
     """
 
     family = "general"
@@ -94,11 +95,12 @@ class Primitive:
         saves_outputs: Sequence[int] | None = None,
         widen: bool = False,
         keep_layout: bool = False,
+        fused_with: str | None = None,
         **derivatives: Derivative,
     ) -> None:
         self.kernel, self.grad_fn, self.name = kernel, grad_fn, kernel.__name__.lstrip("_")
         self.outputs, self.widen, self.keep_layout = outputs, widen, keep_layout
-        self.saves_outputs = saves_outputs
+        self.saves_outputs, self.fused_with = saves_outputs, fused_with
         self.parameters = parameter_names(kernel)
         code = getattr(kernel, "__code__", None)
         has_rest = code is not None and code.co_flags & _CO_VARARGS
@@ -388,6 +390,11 @@ class PrimitiveNode(Node):
             results.append(rule[0](grad, *arguments[position]) if wanted[position] else None)
             position += 1  # noqa: SIM113
         return results
+
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        label = self._primitive.fused_with
+        return super().next_functions if label is None else ((fused_step(self, label), 0),)
 
     def _release(self) -> None:
         if self._watched or self._holds_tensors:

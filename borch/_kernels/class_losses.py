@@ -12,6 +12,21 @@ from borch._kernels.indices import as_index
 from borch._kernels.softmax import softmax_parts
 from borch._kernels.ufuncs import multiply
 
+_RUN = 16
+
+
+def added(terms: NDArray[Any]) -> Any:
+    """The sum. Half precision rounds at every step as PyTorch does, in runs and runs of runs."""
+    if terms.itemsize != 2:
+        return np.add.reduce(terms)
+    left_over = [np.zeros(1, terms.dtype)]
+    while len(terms) > 1:
+        padded = np.concatenate([np.zeros(_RUN - 1, terms.dtype), terms])  # the first is alone
+        whole = len(padded) // _RUN * _RUN
+        left_over.append(np.add.accumulate(padded[whole:])[-1:])
+        terms = np.add.accumulate(padded[:whole].reshape(-1, _RUN), 1)[:, -1]
+    return np.add.accumulate(np.concatenate([*left_over, terms]))[-1]
+
 
 class Picks(NamedTuple):
     """Where the labelled scores are in the flat scores, and how much each one counts."""
@@ -25,7 +40,7 @@ class Picks(NamedTuple):
         return scores.take(self.places) if scores.flags.c_contiguous else scores.flat[self.places]
 
     def total_weight(self) -> Any:
-        return len(self.places) if self.weights is None else self.weights.sum()
+        return len(self.places) if self.weights is None else added(self.padded(self.weights))
 
     def losses(self, terms: NDArray[Any]) -> NDArray[Any]:
         """Weigh one term per pick, and give the ignored labels zeros."""

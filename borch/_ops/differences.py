@@ -90,6 +90,8 @@ def _slope(input: Tensor, spacing: Tensor | Number, dim: int, edge_order: int) -
     inner = input.size(dim) - 2
     starts, rises = (0, inner - 1), input.diff(dim=dim)
     if isinstance(spacing, Tensor) and spacing.ndim:
+        if input.requires_grad:
+            dtypes.refuse_half(input.dtype, "Differentiating torch.gradient with coordinates")
         gaps: Any = _along(spacing.diff(), dim, input.ndim)
         middle = _weighted(input, dim, 0, inner, *_parabola_weights(*_neighbours(gaps, 0), 1))
         if edge_order == 2:

@@ -69,6 +69,7 @@ def _shifted(products: Tensor, dim: int) -> Tensor:
 def _cumprod_derivative(grad: Tensor, input: Tensor, dim: int, result: Tensor) -> Tensor:
     if _is_trivial(input, dim):
         return grad
+    dtypes.refuse_half(input.dtype, "The gradient of cumprod")
     later = conj(input).narrow(dim, 1, input.size(dim) - 1)
     return conj(_shifted(result, dim)) * _discounted(grad, later, dim)
 

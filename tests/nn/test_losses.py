@@ -6,7 +6,7 @@ import pytest
 import borch
 from borch._core.errors import facts_of
 from borch.nn import functional as F
-from support.oracle import cases, errors
+from support.oracle import cases, errors, refusals
 
 REDUCTIONS = "'none'", "'mean'", "'sum'"
 
@@ -234,3 +234,27 @@ def test_the_chunked_classifier_refuses_a_second_derivative():
     (grad,) = borch.autograd.grad(loss, x, create_graph=True)
     with pytest.raises(borch.BorchError, match="options=None"):
         grad.sum().backward()
+
+
+test_cross_entropy_shows_both_steps = cases("history(F.cross_entropy(leaf(2, 3), ints(3, 2)))")
+test_no_hook_on_the_fused_step = refusals(
+    "F.cross_entropy(leaf(2, 3), ints(3, 2)).grad_fn.next_functions[0][0].register_hook(print)"
+)
+
+test_half_precision_rounds_as_in_torch = cases(
+    *[
+        f"x, y, w = data(3, 300, dtype=torch.{dtype}).sigmoid(); {call}"
+        for dtype in ("float16", "bfloat16")
+        for call in (
+            "F.nll_loss(x.view(100, 3), ints(3, 100), w[:3])",
+            "F.cross_entropy(x.view(4, 3, 5, 5), ints(3, 4, 5, 5))",
+            "F.binary_cross_entropy(x, y, w, reduction='none')",
+            "torch.linalg.multi_dot([each[:9].view(3, 3) for each in (x, y, w)])",
+        )
+    ],
+    slack=0,
+)
+test_what_would_round_otherwise_is_refused = refusals(
+    "leaf(3, dtype=torch.half).cumprod(0).sum().backward()",
+    "torch.native_layer_norm(data(2, 3).half(), [3], None, None, 1e-5)",
+)

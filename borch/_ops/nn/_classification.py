@@ -13,9 +13,9 @@ from borch._core.primitive import CONSTANT, Primitive
 from borch._core.public import namespaced
 from borch._core.shapes import Shape
 from borch._core.tensor import Tensor
-from borch._kernels.class_losses import Picks, pick, softmax_losses, softmax_losses_backward
+from borch._kernels.class_losses import Picks, added, pick, softmax_losses, softmax_losses_backward
 from borch._ops.nn.loss_reduction import MEAN, NONE, reduced
-from borch._ops.nn.operands import in_single_precision, recorded_as, require_constant, require_dtype
+from borch._ops.nn.operands import recorded_as, require_constant, require_dtype
 
 _LABELS: dict[str, Any] = {"target": CONSTANT, "weight": CONSTANT}
 
@@ -38,7 +38,7 @@ def _picks(shape: Shape, target: Array, weight: Array | None, ignore_index: int)
 def _combined(losses: Array, picks: Picks, shape: Shape, reduction: int) -> Any:
     if reduction == NONE:
         return losses.reshape(shape[:1] + shape[2:] if len(shape) > 1 else ())
-    total = np.add.reduce(losses)
+    total = added(losses)
     return total / picks.total_weight() if reduction == MEAN else total
 
 
@@ -129,6 +129,7 @@ def _cross_entropy_gradient(
 _fused_cross_entropy = Primitive(
     _cross_entropy, "NllLossBackward0", inputs=["input"], outputs=2, saves_outputs=[1],
     backward=_cross_entropy_derivative, fast_backward=_cross_entropy_gradient, **_LABELS,
+    fused_with="LogSoftmaxBackward0",
 )  # fmt: skip
 
 
@@ -194,7 +195,7 @@ def nll_loss_nd(
     kernel = "nll_loss2d_forward_out_frame" if spatial else "nll_loss_out_frame"
     dtypes.require_kind(input.dtype, "f", kernel)
     step = _nll_maps if spatial else _nll_rows
-    loss = in_single_precision(step, input, target, weight, reduction, ignore_index)
+    loss = step(input, target, weight, reduction, ignore_index)
     return loss.view(loss.shape) if reduction == NONE and spatial and input.ndim != 4 else loss
 
 

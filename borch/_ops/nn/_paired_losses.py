@@ -127,7 +127,7 @@ _bce = _paired_loss(
     "BinaryCrossEntropyBackward0",
     _bce_terms,
     lambda x, y, _: (x - y) / ((1 - x) * x).clip(1e-12, None),
-    lambda x, y, _: _log((1 - x) / x),
+    lambda x, y, _: -_log(x / (1 - x)),
 )
 
 
@@ -147,7 +147,9 @@ _bce_with_logits = _paired_loss(
     "BinaryCrossEntropyWithLogitsBackward0",
     _logit_terms,
     _logit_slope,
-    lambda x, y, pos_weight: -x if pos_weight is None else (pos_weight - 1) * _softplus(-x) - x,
+    lambda x, y, pos_weight: (
+        -x if pos_weight is None else _softplus(-x) * pos_weight - _softplus(x)
+    ),
 )
 
 
@@ -259,7 +261,7 @@ def binary_cross_entropy(
     if target.dtype is not input.dtype:
         raise _mixed_dtypes(input.dtype, target.dtype)
     dtypes.require_kind(input.dtype, "f", "binary_cross_entropy")
-    return in_single_precision(_bce, input, target, None, _factor(weight, input), reduction)
+    return _bce(input, target, None, _factor(weight, input), reduction)
 
 
 def logistic_loss(

@@ -52,7 +52,8 @@ def poisson_nll_loss(
     """The negative log-likelihood of counts. `full` adds Stirling's form of log(target!)."""
     terms = input.exp() - target * input if log_input else input - target * (input + eps).log()
     if full:
-        stirling = target * target.log() - target + 0.5 * (math.tau * target).log()
+        width = 0.5 * (math.tau * target).log()  # first, so that gradients add up as PyTorch's do
+        stirling = target * target.log() - target + width
         terms += stirling.masked_fill(target <= 1, 0)
     return reduced(terms, reduction)
 

@@ -272,6 +272,7 @@ def native_layer_norm(
     eps: float,
 ) -> Any:
     """`layer_norm`, with the means and inverse deviations."""
+    dtypes.refuse_half(input.dtype, "native_layer_norm")
     rank = len(normalized_shape)
     (output, mean, _, inverse_std, _), dtype = _per_row(input, normalized_shape, weight, bias, eps)
     shape = input._array.shape[:-rank] + (1,) * rank
@@ -334,9 +335,10 @@ def native_group_norm(
     """`group_norm` of the input read as (N, C, HxW), with the means and inverse deviations."""
     if input.numel() != N * C * HxW or min(N, C, HxW) < 0:
         raise mistake(RuntimeError, "Expected X.numel() == N * C * HxW to be true, but got false.")
+    dtypes.refuse_half(input.dtype, "native_group_norm")
     (output, *_), dtype = _per_group(input, (N, C, HxW), group, weight, bias, eps)
     # Unlike those of the other norms, these statistics are differentiable.
-    values = widened(input).reshape(N, group, C // group * HxW)
+    values = input.reshape(N, group, C // group * HxW)
     mean = values.mean(2)
     inverse_std = (((values - mean[..., None]) ** 2).mean(2) + eps).rsqrt()
     statistics = (converted(each, dtype) for each in (mean, inverse_std))

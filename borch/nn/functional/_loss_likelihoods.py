@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from borch._core.dtypes import Array
+from borch._core.dtypes import Array, refuse_half
 from borch._core.errors import mistake, type_name, unsupported
 from borch._core.primitive import Primitive, primitive
 from borch._core.tensor import Tensor
@@ -155,6 +155,8 @@ def linear_cross_entropy(
     if ignore_index is not None and target.shape == shape:
         message = "ignore_index cannot be specified when target contains probabilities"
         raise mistake(RuntimeError, message)
+    if options is not None:
+        refuse_half(input.dtype, "linear_cross_entropy with options")
     bias = None if linear_bias is None else linear_bias.flatten()
     logits = linear(input, linear_weight.flatten(0, -2), bias).reshape(shape)
     if options is not None and len(shape) <= 2 and not label_smoothing:

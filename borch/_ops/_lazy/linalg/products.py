@@ -74,6 +74,9 @@ def _cheapest_product(matrices: Sequence[Tensor]) -> Any:
                 for k in range(start + 1, stop)
             )
 
+    if len(matrices) == 3 and best[0, 3][0] == best[0, 2][0] + sides[0] * sides[2] * sides[3]:
+        best[0, 3] = best[0, 3][0], 2  # of three, PyTorch takes the left pair if it costs the same
+
     def product(start: int, stop: int) -> Any:
         split = best[start, stop][1]
         return matrices[start] if split == start else product(start, split).mm(product(split, stop))
