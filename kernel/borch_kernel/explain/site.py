@@ -100,7 +100,8 @@ class Site:
         self.cell = notebook.cell(running.source)
         # `executing` gives up on a cell's line that holds several statements.
         node = running.node or self.cell.node_at(self.frame.f_code, entry.tb_lasti)
-        self.node: ast.AST | None = node or next(iter(running.statements or ()), None)
+        first = min(running.statements or (), key=lambda each: each.col_offset, default=None)
+        self.node: ast.AST | None = node or first
 
     def peek(self, node: ast.AST | None) -> Any:
         """The value of a name, an attribute or a list's item, if it can be read without effects."""
