@@ -6,6 +6,7 @@ TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 EXTENSION := kernel/borch_kernel/labextension/package.json
 EXTENSION_SOURCES := $(wildcard labextension/*.json) $(shell find labextension/src labextension/style -type f)
 NODE_MODULES := labextension/node_modules/.package-lock.json
+NPM := $(shell command -v npm)
 PACKAGING := pyproject.toml hatch_build.py $(wildcard kernel/kernelspec/*)
 
 .PHONY: lab test extension
@@ -14,12 +15,12 @@ PACKAGING := pyproject.toml hatch_build.py $(wildcard kernel/kernelspec/*)
 lab: .venv/lab-installed
 	$(BIN)/borch lab $(ARGS)
 
-test: $(NODE_MODULES) $(EXTENSION) .venv/test-installed
+test: $(if $(NPM),$(NODE_MODULES) $(EXTENSION)) .venv/test-installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	npm --prefix labextension run lint
+	$(if $(NPM),npm --prefix labextension run lint,@echo "Without npm, the extension is not checked.")
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 extension: $(EXTENSION)

@@ -16,6 +16,7 @@ from borch._core.primitive import no_derivative
 from borch._core.public import bind_operator, export_methods, function, op, special_method
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
+from borch._kernels import ufuncs
 
 _INVERT_A_MASK = (
     "If you are trying to invert a mask, use the `~` or `logical_not()` operator instead."
@@ -304,7 +305,7 @@ def _negate(input: Array) -> Any:
     if input.dtype.kind == "b":
         message = f"Negation, the `-` operator, on a bool tensor is not supported. {_INVERT_A_MASK}"
         raise mistake(RuntimeError, message, "dtype.bool_minus")
-    return np.negative(input)
+    return ufuncs.negative(input)
 
 
 neg = unary(

@@ -15,14 +15,15 @@ from borch._core.mutation import overwrite
 from borch._core.public import bind_operator, export_methods, op
 from borch._core.signatures import NoOverload
 from borch._core.tensor import Tensor
+from borch._kernels import ufuncs
 from borch._ops.arithmetic import result_dtype, zero_gradient
 from borch._ops.selection import where
 
 # PyTorch's shortcuts, which round differently from a general power and are far faster.
 _POWERS: dict[Number, Callable[[Array], Any]] = {
-    2: np.square,
+    2: ufuncs.square,
     3: lambda x: x * x * x,
-    0.5: np.sqrt,
+    0.5: ufuncs.sqrt,
     -0.5: lambda x: 1 / np.sqrt(x),
     -1: np.reciprocal,
     -2: lambda x: 1 / (x * x),

@@ -116,3 +116,9 @@ def test_wrong_channels_carry_facts():
         3,
         32,
     )
+
+
+test_half_precision_input_gradient_rounds_as_in_torch = cases(
+    "x = data(1, 4, 9).half().requires_grad_(); F.conv1d(x, data(3, 4, 3).half()).sum().backward(); x.grad",
+    slack=0.05,
+)

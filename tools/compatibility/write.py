@@ -87,7 +87,7 @@ def namespaces() -> Iterator[str]:
 def calls_of(function: str) -> Iterator[tuple[Path, ast.Call]]:
     for path, tree in SOURCES.items():
         for node in ast.walk(tree):
-            if isinstance(node, ast.Call) and getattr(node.func, "id", "") == function:
+            if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == function:
                 yield path, node
 
 
@@ -114,7 +114,9 @@ def refused_uses() -> str:
         feature, why, instead = (words(given.get(key)) for key in ("feature", "why", "instead"))
         if " " in feature or why:
             rows.add((feature, why, instead))
-    return table("Use | Why | Instead", sorted(row for row in rows if row[0]))
+    for _, call in calls_of("refuse_half"):
+        rows.add((f"{words(call.args[1])} in half precision", "", "Convert with .float()."))
+    return table("Use | Why | Instead", sorted(row for row in rows if row[0][:1] not in ("", "…")))
 
 
 def page() -> str:
@@ -127,6 +129,8 @@ def page() -> str:
         "## How exact it is",
         NOTES["scoreboard"].strip(),
         table("Entry | Why", [(f"`{name}`", why) for name, why in entries.items()]),
+        "## Public courses",
+        NOTES["courses"].strip(),
         "## Known differences",
         table("Topic | Difference", differences),
         "## Refused uses of things that otherwise work",

@@ -58,6 +58,11 @@ def _convolve_backward(
 def _convolve_fast_backward(
     grad: Array, input: Array, weight: Array, window: Window, groups: int, needs: Needs
 ) -> list[Any]:
+    if needs[0] and grad.dtype == np.float16:  # PyTorch adds the overlapping patches in half
+        _, *others = _convolve_fast_backward(
+            grad, input, weight, window, groups, (False, *needs[1:])
+        )
+        return [spread(grad, weight, window, groups, input.shape[2:]), *others]
     grad, input, weight = _factors(grad, input, weight)
     of_bias = total(grad, _all_but_channels(grad.ndim)) if needs[2] else None
     return [*gradients(grad, input, weight, window, groups, needs), of_bias]
