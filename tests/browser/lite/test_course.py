@@ -1,6 +1,7 @@
 """Every tutorial, by "Run All" in the offline site, against the same tutorial on the desktop."""
 
 import os
+import re
 import shutil
 
 import nbformat
@@ -52,10 +53,15 @@ def test_a_tutorial_runs_to_the_end_with_the_desktops_results(tab, visitor, path
     desktop = on_the_desktop(path)
     assert [card["id"] for card in cards_of(cells)] == [card["id"] for card in cards_of(desktop)]
     for ours, theirs in zip(cells, desktop, strict=True):
-        assert_same_but_for_rounding(text_of([ours]), text_of([theirs]))
+        assert_same_but_for_rounding(shown(ours), shown(theirs))
         assert pictures(ours) == pictures(theirs)
 
 
+def shown(cell):
+    """Its text, to six decimals: where float32 terms near 1 cancel, later digits are rounding."""
+    return re.sub(r"\d(\.\d+)?e-(0[5-9]|[1-9]\d)", lambda m: f"{float(m[0]):.6f}", text_of([cell]))
+
+
 def pictures(cell):
-    shown = (output.get("data", {}) for output in cell.get("outputs", ()))
-    return [kind for data in shown for kind in sorted(data) if kind != "text/plain"]
+    bundles = (output.get("data", {}) for output in cell.get("outputs", ()))
+    return [kind for data in bundles for kind in sorted(data) if kind != "text/plain"]
