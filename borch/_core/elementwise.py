@@ -35,6 +35,7 @@ class Elementwise(Primitive):
     floating: integer operands are computed in the default float type.
     unpromoted: operands that are broadcast but keep their dtype, such as a mask.
     widen: as for any primitive, but on by default.
+    exact_scalars: a scalar is not rounded to half precision before it is widened.
     """
 
     family = "elementwise"
@@ -49,10 +50,12 @@ class Elementwise(Primitive):
         floating: bool = False,
         unpromoted: Sequence[str] = (),
         widen: bool = True,
+        exact_scalars: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(kernel, grad_fn, widen=widen, keep_layout=True, **options)
         self.name, self.kinds, self.floating = name or self.name, kinds, floating
+        self.exact_scalars = exact_scalars
         annotations = getattr(kernel, "__annotations__", {})
         self.operands = tuple(
             [
@@ -98,12 +101,13 @@ class Elementwise(Primitive):
             dtype = dtypes.floating(dtype)
         dtypes.require_kind(dtype, self.kinds, f"{self.name}_cpu")
         working = dtypes.float32 if self.widen and dtypes.is_half(dtype) else dtype
+        stored = working if self.exact_scalars else dtype
         converted = list(arrays)
         for position in positions:
-            if type(operand := arrays[position]) is _ndarray:
-                converted[position] = operand.astype(TO_NUMPY[working], copy=False)
-            else:
-                converted[position] = dtypes.wrapped_number(operand, working)
+            if type(operand := arrays[position]) is not _ndarray:
+                operand = dtypes.wrapped_number(operand, stored)
+            operand = operand.astype(TO_NUMPY[stored], copy=False)
+            converted[position] = operand.astype(TO_NUMPY[working], copy=False)
         out = np.asarray(self.fastest(*converted))
         if working is not dtype and FROM_NUMPY[out.dtype] is working:
             out = out.astype(TO_NUMPY[dtype])

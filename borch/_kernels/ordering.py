@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from borch._kernels.ties import LONGEST_STABLE_SORT, Places, selection_order, sort_order
+from borch._kernels.ties import (
+    LONGEST_STABLE_SORT,
+    Places,
+    quickselect,
+    selection_order,
+    sort_order,
+)
 
 
 def sort_keys(values: NDArray[Any], descending: bool = False) -> NDArray[Any]:
@@ -53,7 +59,11 @@ def top_columns(rows: NDArray[Any], count: int, largest: bool, ordered: bool) ->
 
 
 def kth_column(rows: NDArray[Any], k: int) -> Places:
-    return sorted_columns(rows, stable=True)[:, k : k + 1]
+    keys = sort_keys(rows)
+    columns = keys.argpartition(k, 1)[:, k : k + 1]
+    for row in np.flatnonzero((keys == pick(keys, columns)).sum(1) > 1):
+        columns[row] = quickselect(keys[row].tolist(), k)
+    return columns
 
 
 def median_column(rows: NDArray[Any], skip_nan: bool) -> Places:

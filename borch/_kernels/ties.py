@@ -142,3 +142,34 @@ def selection_order(keys: NDArray[Any], count: int, *, ordered: bool) -> Places:
         order = sort_order(rows.keys.reshape(rows.shape)[:, : count - 1])
         columns[:, :-1] = np.take_along_axis(columns, order, 1)
     return columns
+
+
+def quickselect(row: list[Any], k: int) -> int:
+    """The column of the `k`-th smallest key, by Hoare's selection with a median of three."""
+    at = list(range(len(row)))
+
+    def order(first: int, second: int) -> None:
+        if row[at[first]] > row[at[second]]:
+            at[first], at[second] = at[second], at[first]
+
+    low, high = 0, len(row) - 1
+    while high > low + 1:
+        middle = (low + high) // 2
+        at[middle], at[low + 1] = at[low + 1], at[middle]
+        for pair in ((low + 1, high), (low, high), (low + 1, low)):
+            order(*pair)
+        pivot, up, down = row[at[low]], low + 2, high - 1
+        while True:
+            while row[at[up]] < pivot:
+                up += 1
+            while row[at[down]] > pivot:
+                down -= 1
+            if down < up:
+                break
+            at[up], at[down] = at[down], at[up]
+            up, down = up + 1, down - 1
+        at[low], at[down] = at[down], at[low]
+        low, high = up if down <= k else low, down - 1 if down >= k else high
+    if high == low + 1:
+        order(low, high)
+    return at[k]

@@ -119,6 +119,8 @@ def _addmv(input: Array, mat: Array, vec: Array, beta: Number, alpha: Number) ->
 def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Any:
     """Return `beta * input + alpha * (mat @ vec)`."""
     check_matrix_and_vector(mat, vec, input)
+    if alpha != 1 or beta not in (0, 1):
+        dtypes.refuse_half(input.dtype, "addmv with alpha or beta")
     return _addmv(input, mat, vec, beta, alpha)
 
 

@@ -184,11 +184,11 @@ mul = binary(
     "mul", np.multiply, "Multiply element by element.",
     input=lambda grad, other: grad * conj(other),
     other=lambda grad, input: grad * conj(input),
-    numbers="both", operator="mul", aliases=["multiply"],
+    numbers="both", operator="mul", exact_scalars=True, aliases=["multiply"],
 )  # fmt: skip
 
 _true_divide = Elementwise(
-    np.true_divide, "DivBackward0", name="div", floating=True,
+    np.true_divide, "DivBackward0", name="div", floating=True, exact_scalars=True,
     input=lambda grad, other: grad / conj(other),
     other=lambda grad, input, other: -grad * conj(_true_divide(_true_divide(input, other), other)),
 )  # fmt: skip
@@ -218,7 +218,7 @@ def zero_gradient(grad: Tensor) -> Any:
 _DIVISIONS = {None: _true_divide} | {
     rounding: Elementwise(
         kernel, "DivBackward2", name=f"div_{rounding}", kinds="if", widen=rounding == "floor",
-        input=zero_gradient, other=zero_gradient,
+        exact_scalars=True, input=zero_gradient, other=zero_gradient,
     )
     for rounding, kernel in (("trunc", _truncating_divide), ("floor", _floor_divide))
 }  # fmt: skip

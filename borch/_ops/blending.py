@@ -12,7 +12,6 @@ from borch._core.elementwise import Elementwise, conj, elementwise
 from borch._core.errors import mistake, type_name, warn
 from borch._core.public import op
 from borch._core.tensor import Tensor
-from borch._ops.arithmetic import true_divide
 
 
 def _like(value: Number, array: Array) -> Array:
@@ -77,7 +76,7 @@ def _addcmul(input: Array, tensor1: Array, tensor2: Array, value: Number) -> Any
 @elementwise(
     "AddcdivBackward0",
     input=lambda grad: grad,
-    tensor1=lambda grad, tensor2, value: grad * conj(true_divide(value, tensor2)),
+    tensor1=lambda grad, tensor2, value: grad * conj(grad.new_full((), value) / tensor2),
     tensor2=lambda grad, tensor1, tensor2, value: -grad * conj(value * tensor1 / tensor2**2),
 )
 def _addcdiv(input: Array, tensor1: Array, tensor2: Array, value: Number) -> Any:

@@ -30,6 +30,7 @@ def _product_shares(
     grad: Tensor, input: Tensor, dim: int, index: Tensor, src: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Multiply `grad` by the product of each factor's partners, without dividing by zero."""
+    dtypes.refuse_half(src.dtype, "The gradient of a scattered product")
     is_zero = src == 0
     nonzero, zero = where(is_zero, 1, src), where(is_zero, src, 0)
     product = _reduced(input, dim, index, nonzero, "prod", True)

@@ -21,7 +21,10 @@ from borch._ops.reductions import Dims, Reduction, reduced_dims, with_kept_dims
 def _log_sum_exp(input: Array, dims: Dims, keepdim: bool) -> Any:
     peak = np.maximum.reduce(input.real, dims, keepdims=True, initial=-np.inf)
     peak = np.where(np.isinf(peak), 0, peak)
-    result = np.log(total(np.asarray(np.exp(input - peak)), dims, True)) + peak
+    terms = np.asarray(np.exp(input - peak))
+    # In half precision PyTorch rounds after each of these steps, but not inside the sum.
+    sums = total(terms.astype(np.float32) if terms.itemsize == 2 else terms, dims, True)
+    result = np.log(sums.astype(input.dtype, copy=False)) + peak
     return result if keepdim else result.squeeze(dims)
 
 
@@ -30,7 +33,7 @@ def _softmax_share(grad: Tensor, input: Tensor, dims: Dims, result: Tensor) -> T
     return with_kept_dims(grad, input.shape, dims) * conj(weights)
 
 
-_logsumexp = Reduction(_log_sum_exp, "LogsumexpBackward0", widen=True, input=_softmax_share)
+_logsumexp = Reduction(_log_sum_exp, "LogsumexpBackward0", input=_softmax_share)
 
 
 @op(out="cast")
@@ -49,6 +52,8 @@ def nansum(
     """`sum` of the elements that are not NaN."""
     if input.is_complex():
         raise mistake(RuntimeError, "nansum on CPU does not support complex inputs")
+    if 1 < len(reduced_dims(dim, input.ndim)) < input.ndim:
+        dtypes.refuse_half(dtype or input.dtype, "nansum over several dimensions")
     return input.masked_fill(input.isnan(), 0).sum(dim, keepdim, dtype=dtype)
 
 

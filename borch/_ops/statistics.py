@@ -137,6 +137,8 @@ def cov(
     _check_observations("cov", input)
     if input.dtype is dtypes.bool_:
         raise mistake(RuntimeError, "cov(): bool dtype is not supported for input")
+    if aweights is not None:
+        dtypes.refuse_half(input.dtype, "cov with aweights")
     rows = input if input.ndim == 2 else input.reshape(1, input.numel())
     count = rows.size(1)
     weights = rows.new_ones(count, dtype=dtypes.int64)

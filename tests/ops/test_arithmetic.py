@@ -122,3 +122,11 @@ test_selection_errors = errors(
     "ints(2, 2).masked_fill(data(2) > 0, -math.inf)",
     "torch.allclose(data(2), data(2).double())",
 )
+
+test_a_scalar_is_rounded_to_half_precision_except_as_a_factor = cases(
+    *[
+        f"x = data(200).to(torch.{dtype}); x + 0.3265, x % 0.3265, x * 0.3265, x / 0.3265"
+        for dtype in ("float16", "bfloat16")
+    ],
+    slack=0,
+)

@@ -41,3 +41,9 @@ test_extremes_errors = errors(
     "data(0, 2).max(0)",
     "data(2).max(0).item()",
 )
+
+test_half_precision_rounds_as_in_torch = cases(
+    "data(50, 5).half().logsumexp(1)",
+    "w = data(3, 8).half().requires_grad_(); F.embedding(ints(3, 40), w).backward(data(40, 8).half()); w.grad",
+    slack=0,
+)

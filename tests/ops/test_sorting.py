@@ -109,3 +109,8 @@ test_mistakes = errors(
     "data(0, 2).unique(dim=1)",
     "leaf(3).unique().sum().backward()",
 )
+
+test_kthvalue_breaks_ties_as_torch_does = cases(
+    *[f"ints(4, 20, {length}).kthvalue({length // 2})" for length in (2, 3, 5, 100)],
+    "x = ints(3, 20, 9).float(); (x / x).kthvalue(8)",
+)

@@ -55,14 +55,24 @@ def _convolve_backward(
     ]
 
 
+def _half_gradients(
+    grad: Array, input: Array, weight: Array, window: Window, groups: int, needs: Needs
+) -> list[Any]:
+    """PyTorch rounds to float16 as it adds up overlapping patches, and the samples of a batch."""
+    of_input = spread(grad, weight, window, groups, input.shape[2:]) if needs[0] else None
+    of_weight = np.zeros_like(weight)
+    grad, input, weight = _factors(grad, input, weight)
+    for sample in range(len(grad) if needs[1] else 0):
+        one = slice(sample, sample + 1)
+        of_weight += gradients(grad[one], input[one], weight, window, groups, (False, True))[1]
+    return [of_input, of_weight, total(grad, _all_but_channels(grad.ndim))]
+
+
 def _convolve_fast_backward(
     grad: Array, input: Array, weight: Array, window: Window, groups: int, needs: Needs
 ) -> list[Any]:
-    if needs[0] and grad.dtype == np.float16:  # PyTorch adds the overlapping patches in half
-        _, *others = _convolve_fast_backward(
-            grad, input, weight, window, groups, (False, *needs[1:])
-        )
-        return [spread(grad, weight, window, groups, input.shape[2:]), *others]
+    if grad.dtype == np.float16:
+        return _half_gradients(grad, input, weight, window, groups, needs)
     grad, input, weight = _factors(grad, input, weight)
     of_bias = total(grad, _all_but_channels(grad.ndim)) if needs[2] else None
     return [*gradients(grad, input, weight, window, groups, needs), of_bias]

@@ -51,7 +51,6 @@ def _read_back(grad: Tensor, indices: Tensor, padding_idx: int) -> Tensor:
 
 @primitive(
     "EmbeddingDenseBackwardBackward0",
-    widen=True,
     upstream=_read_back,
     indices=CONSTANT,
 )

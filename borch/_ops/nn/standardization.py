@@ -148,6 +148,9 @@ def standardize_by(
 
 def _blend(running: Array, batch: Array, momentum: float, correction: float) -> Any:
     samples = batch.reshape(-1, running.size)
+    if running.itemsize == 2 and len(samples) > 1:  # PyTorch rounds each sample's blend
+        blends = [_blend(running, each, momentum, correction) for each in samples]
+        return np.array(blends).astype(running.dtype).astype(batch.dtype).mean(0)
     current = np.add.reduce(samples, 0) * (correction / len(samples))
     return momentum * current + (1 - momentum) * running.astype(batch.dtype, copy=False)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from borch._core import dtypes
-from borch._core.dtypes import Array
+from borch._core.dtypes import Array, refuse_half
 from borch._core.errors import mistake
 from borch._core.primitive import CONSTANT, Primitive
 from borch._core.public import FUNCTIONS, Public, namespaced
@@ -45,6 +45,7 @@ def _fractional_maxima(input: Array, samples: Array, kernel: Shape, count: Shape
 
 
 def _check_samples(input: Tensor, samples: Tensor, wanted: Shape) -> None:
+    refuse_half(input.dtype, "Fractional max pooling")
     if samples.dtype is not input.dtype:
         problem = " to have the same dtype as input"
     elif samples.ndim != 3:
@@ -88,7 +89,7 @@ def _check_sizes(name: str, input: Tensor, rank: int, kernel: Shape, count: Shap
 def declare_fractional_max_pool(rank: int, suffix: str) -> Public:
     name = f"fractional_max_pool{rank}d"
     step = Primitive(
-        _fractional_maxima, f"FractionalMaxPool{rank}DBackward0", saves_outputs=[1], widen=True,
+        _fractional_maxima, f"FractionalMaxPool{rank}DBackward0", saves_outputs=[1],
         input=lambda grad, input_shape, result: returned(grad, result[1], input_shape[-rank:]),
         samples=CONSTANT,
     )  # fmt: skip

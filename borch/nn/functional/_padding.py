@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from borch._core.dtypes import require_kind
+from borch._core.dtypes import refuse_half, require_kind
 from borch._core.errors import mistake, unsupported
 from borch._core.primitive import Primitive
 from borch._core.public import namespaced
@@ -91,6 +91,8 @@ def _pad_with_copies(input: Tensor, pad: Sequence[int], mode: str) -> Any:
         raise mistake(RuntimeError, problem, "pad.size", pad=tuple(pad), shape=shape, mode=mode)
     check_new_shape(padded_shape(shape, pad), input.dtype.itemsize)
     if mode == "circular":
+        if input.requires_grad and rank > 1:
+            refuse_half(input.dtype, "Differentiating circular padding")
         input = input.contiguous()
     else:
         require_kind(input.dtype, "ifc", f"{_KERNEL_NAMES[mode]}_pad{rank}d")

@@ -45,9 +45,8 @@ def expanded(paths: list[Path]) -> list[Path]:
     import glob
 
     found = [[] if path.exists() else sorted(glob.glob(str(path))) for path in paths]
-    return [
-        Path(each) for path, names in zip(paths, found, strict=True) for each in names or [path]
-    ]
+    pairs = zip(paths, found, strict=True)
+    return [Path(each) for path, names in pairs for each in names or [str(path)]]
 
 
 def print_any_text() -> None:

@@ -174,14 +174,13 @@ def _lstsq(input: Array, b: Array, rcond: float | None, driver: str) -> tuple[An
     finite = np.isfinite(input).all() and not np.isnan(b).any()
     require(finite, f"{name}: the inputs should not contain infs or NaNs.", "linalg.not_finite")
     if driver == "gels":  # it assumes full rank
-        zeros = diagonal(np.linalg.qr(input if rows >= columns else input.mT, "r")) == 0
+        triangle: Any = np.linalg.qr(input if rows >= columns else input.mT, "r")
+        zeros = (diagonal(triangle) == 0) & np.expand_dims(input.any((-2, -1)), -1)
         problem = (
             "The least squares solution could not be computed because the input matrix does not "
             "have full rank (error code: {0})."
         )
-        check_info(
-            name, first_failure(zeros & input.any((-2, -1))[..., None]), problem, "linalg.singular"
-        )
+        check_info(name, first_failure(zeros), problem, "linalg.singular")
         rcond = 0.0
     # Double precision, because going through singular values loses more digits than LAPACK's QR.
     left, values, right = singular_decomposition(

@@ -120,7 +120,7 @@ def matrix_power(input: Tensor, n: int) -> Any:
     require_square("linalg.matrix_power", input)
     if n in (0, 1):
         copy = input.clone(memory_format=contiguous_format)
-        return copy if n else copy.copy_(identity(*input.shape[-2:], input.dtype))
+        return copy if n else copy.copy_(identity(input.size(-2), input.size(-1), input.dtype))
     square, result = inv(input) if n < 0 else input, None
     for position, bit in enumerate(reversed(f"{abs(n):b}")):
         square = square @ square if position else square

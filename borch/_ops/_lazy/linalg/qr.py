@@ -59,7 +59,7 @@ def _qr_derivative(grads: Any, mode: str, result: Any) -> Any:
 @primitive("LinalgQrBackward0", outputs=2, keep_layout=True, A=_qr_derivative)
 def _qr(A: Array, mode: Any) -> tuple[Array, ...]:
     if mode == "r":
-        return np.empty(0, A.dtype), by_columns(np.linalg.qr(A, "r"))
+        return np.empty(0, A.dtype), by_columns(np.asarray(np.linalg.qr(A, "r")))
     return tuple(map(by_columns, np.linalg.qr(A, mode)))
 
 
