@@ -12,6 +12,7 @@ from typing import Any
 
 from borch._core.absent import is_torch_module, own_name, public_name, refusal
 from borch._core.errors import BorchImportError
+from borch._kernels.heap import keep_freed_memory
 from borch.version import __version__
 
 VERSIONS = {"torch": str(__version__), "torchvision": "0.28.0+lite"}
@@ -92,6 +93,8 @@ def install() -> None:
 
     Code that has already imported real PyTorch keeps the modules that it holds.
     """
+    if sys.platform == "linux":
+        keep_freed_memory()
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
     for name, module in list(sys.modules.items()):

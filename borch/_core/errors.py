@@ -80,6 +80,13 @@ def unsupported(
     return mistake(kind, message, "unsupported", feature=feature, why=why, instead=instead)
 
 
+def is_allocation_failure(error: BaseException | None) -> bool:
+    """Whether memory ran out. With 32-bit indices, numpy says so of 2 GB by a ValueError."""
+    too_large = ("array is too big", "iterator is too large", "Maximum allowed ")
+    is_refusal = type(error) is ValueError and str(error).startswith(too_large)
+    return is_refusal or isinstance(error, MemoryError)
+
+
 def is_library_frame(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).partition(".")[0] == _PACKAGE
 

@@ -18,7 +18,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from borch._core.errors import Call, Facts, Operand, attach_facts, facts_of, mistake, type_name
+from borch._core.errors import (
+    Call,
+    Facts,
+    Operand,
+    attach_facts,
+    facts_of,
+    is_allocation_failure,
+    mistake,
+    type_name,
+)
 from borch._core.graph import next_order
 from borch._core.mutation import overwrite
 from borch._core.outputs import compute_into
@@ -46,7 +55,7 @@ def _operands(named: Iterable[tuple[str, Any]]) -> Iterable[Operand]:
 
 def note_call(error: Exception, op: str, named: Iterable[tuple[str, Any]]) -> None:
     """Add a call to the facts of an exception that is passing through it."""
-    if isinstance(error, MemoryError):
+    if is_allocation_failure(error):
         shape, dtype = getattr(error, "shape", ()), getattr(error, "dtype", None)
         size = math.prod(shape) * dtype.itemsize if dtype else None
         amount = f": you tried to allocate {size} bytes." if size else "."

@@ -1,7 +1,6 @@
 """Keeps the memory of one training step's arrays for the next step."""
 
 import contextlib
-import ctypes
 import os
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
@@ -17,6 +16,8 @@ def keep_freed_memory() -> None:
         name.startswith(("MALLOC_TRIM", "MALLOC_MMAP", "GLIBC_TUNABLES")) for name in os.environ
     ):
         return
+    import ctypes  # not at the top: a browser would load it for nothing
+
     with contextlib.suppress(OSError, AttributeError):  # another C library
         mallopt = ctypes.CDLL(None).mallopt
         if mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK):

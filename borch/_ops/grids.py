@@ -120,6 +120,8 @@ def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> T
         raise mistake(RuntimeError, f"Expect a non-negative number, but got {r}")
     if not r:
         return input.new_empty(0)
+    if input.requires_grad:
+        dtypes.refuse_half(input.dtype, "Differentiating combinations")
     size = len(input)
     choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
     shape = check_new_shape((math.comb(size + r - 1 if with_replacement else size, r), r), 8)

@@ -81,6 +81,17 @@ print(borch.load("/mnt/2/from_torch.pt")["w"].tolist())
     assert (loaded["grad"].item(), loaded["steps"].item()) == (1, 100_001)
 
 
+def test_two_gigabytes_fail_as_any_allocation_does():
+    source = """
+import borch
+try:
+    borch.ones(2**15, 2**15)
+except RuntimeError as error:
+    print(error)
+"""
+    assert run_in_pyodide(source).startswith("DefaultCPUAllocator: can't allocate memory")
+
+
 def test_bundled_lapack_on_larger_matrices():
     """Pyodide's numpy brings its own LAPACK, whose single precision numpy itself never calls."""
     source = """

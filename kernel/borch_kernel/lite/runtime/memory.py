@@ -7,20 +7,16 @@ import sys
 import traceback
 from typing import Any
 
-from borch._core.errors import facts_of
+from borch._core.errors import facts_of, is_allocation_failure
 from borch_kernel.cards import Card
 from borch_kernel.lite.runtime.host import Host
 
 _RESERVE_BYTES = 16 * 2**20
-# How numpy refuses an array of 2 GB or more, which a 32-bit index cannot span.
-_PAST_32_BITS = ("array is too big", "iterator is too large", "Maximum allowed ")
 
 
 def _is_out_of_memory(error: BaseException | None) -> bool:
-    if type(error) is ValueError:
-        return str(error).startswith(_PAST_32_BITS)
     facts = facts_of(error) if error else None
-    return isinstance(error, MemoryError) or (facts is not None and facts.rule == "memory")
+    return is_allocation_failure(error) or (facts is not None and facts.rule == "memory")
 
 
 class Memory:
