@@ -18,6 +18,17 @@ from borch._core.tensor import Tensor, memory_of, rebind
 
 RESULT_TYPES: dict[str, type[NamedResult]] = {}
 
+_WRONG_DTYPE = "Expected out tensor to have dtype {wanted.c_name}, but got {found.c_name} instead"
+_WRONG_SCALAR_TYPE = (
+    "Expected object of scalar type {wanted.title} but got scalar type {found.title} "
+    "for argument 'out'"
+)
+_WRONG_DTYPE_BY_OP = {
+    "complex": _WRONG_SCALAR_TYPE,
+    "polar": _WRONG_SCALAR_TYPE,
+    "multinomial": "multinomial expects Long tensor out, got: {found.title}",
+}
+
 
 class NamedResult(tuple[Any, ...], metaclass=Compiled):
     """The base of `torch.return_types.*`. Build one from a sequence of values."""
@@ -101,7 +112,7 @@ def compute_into(
         expected = f"tuple of {len(results)} Tensors" if several else "Tensor"
         raise mistake(TypeError, f"{op}(): argument 'out' must be {expected}, not {type_name(out)}")
     for target, values in zip(targets, results, strict=True):
-        _check_target(target, values, sources, casts)
+        _check_target(op, target, values, sources, casts)
     for target, values in zip(targets, results, strict=True):
         if target.shape != values.shape:
             _resize_output(target, tuple(values.shape))
@@ -111,14 +122,15 @@ def compute_into(
     return targets if several else out
 
 
-def _check_target(target: Tensor, values: Tensor, sources: tuple[Any, ...], casts: bool) -> None:
+def _check_target(
+    op: str, target: Tensor, values: Tensor, sources: tuple[Any, ...], casts: bool
+) -> None:
     check_writable(target, sources)
     if casts:
         check_castable(values.dtype, target.dtype)
     elif target.dtype is not values.dtype:
-        wanted, found = values.dtype.c_name, target.dtype.c_name
-        message = f"Expected out tensor to have dtype {wanted}, but got {found} instead"
-        raise mistake(RuntimeError, message)
+        message = _WRONG_DTYPE_BY_OP.get(op, _WRONG_DTYPE)
+        raise mistake(RuntimeError, message.format(wanted=values.dtype, found=target.dtype))
 
 
 def _resize_output(target: Tensor, shape: Shape) -> None:

@@ -27,6 +27,9 @@ test_out = cases(
 )
 
 test_out_errors = errors(
+    "torch.complex(data(2), data(2), out=torch.empty(2, dtype=torch.complex128))",
+    "torch.polar(data(2), data(2), out=torch.empty(2))",
+    "torch.multinomial(torch.ones(3), 2, out=torch.empty(2))",
     "torch.add(leaf(2), 1, out=data(2))",
     "torch.add(data(2), 1, out=ints(2, 2))",
     "torch.mm(data(2, 2), data(2, 2), out=data(2, 2).double())",
