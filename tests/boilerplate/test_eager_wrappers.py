@@ -20,7 +20,8 @@ test_compile = cases(
     "torch.compiler.disable(abs)(-1), torch.compiler.is_compiling()",
 )
 test_jit = cases(
-    f"{MODEL}s = torch.jit.script(m).eval(); repr(s), s.state_dict(), s(x), m.training",
+    # Detached, since PyTorch's grad_fn changes once any module of this kind has been called.
+    f"{MODEL}s = torch.jit.script(m).eval(); repr(s), s.state_dict(), s(x).detach(), m.training",
     f"{MODEL}t = torch.jit.trace(m.eval(), x).train(); repr(t), t(x), isinstance(t, torch.jit.ScriptModule)",
     f"{MODEL}s = torch.jit.script(m); s(x).sum().backward(); m[0].bias.grad.shape",
     f"{MODEL}torch.jit.freeze(torch.jit.script(m.eval()))(x)",

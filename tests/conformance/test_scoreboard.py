@@ -1,6 +1,7 @@
 """A capped run of PyTorch's own test databases. It fails when an entry that passed stops passing.
 
-`refused.json` lists, per group, the entries of which some sample is refused, with the reason.
+`refused.json` lists the entries of which some sample is refused at the default settings, with the
+reason. `refused_in_wider_runs.json` names those that only a run with more forms or dtypes meets.
 """
 
 import json
@@ -15,6 +16,7 @@ from support.processes import ROOT
 
 HERE = Path(__file__).parent
 REFUSED = json.loads((HERE / "refused.json").read_text())
+ALSO_REFUSED = json.loads((HERE / "refused_in_wider_runs.json").read_text())
 RUNS = {  # name: (arguments, the fewest entries that it must score)
     "ops a-l": (["ops", "--only", "^[^m-z]", "--cap", "6"], 280),
     "ops m-z": (["ops", "--only", "^[m-z]", "--cap", "6"], 330),
@@ -37,9 +39,10 @@ def test_no_entry_regresses(run, tmp_path):
     assert report.exists(), done.stderr
     result = json.loads(report.read_text())
     assert sum(group["entries"] for group in result["groups"].values()) >= fewest
+    may_refuse = {*REFUSED, *ALSO_REFUSED.get(run, ())}
     regressions = [
         "{verdict} [{group}] {name}: {call} -> {kind} {detail}".format(**failure)
         for failure in result["failures"]
-        if failure["verdict"] != "refused" or failure["name"] not in REFUSED
+        if failure["verdict"] != "refused" or failure["name"] not in may_refuse
     ]
     assert not regressions, "\n".join(regressions[:40])

@@ -1,3 +1,6 @@
+import platform
+
+import numpy as np
 import pytest
 
 from support.processes import ROOT, run_python
@@ -101,3 +104,12 @@ def test_the_magic_lists_and_switches(kernel):
     assert kernel.run("%borch cards on").text == "cards: on\n"
     assert "no subcommand 'card'" in kernel.run("%borch card").text
     assert "takes on or off" in kernel.run("%borch cards maybe").text
+
+
+def test_info_names_the_versions_and_the_kernels_in_use(kernel):
+    torch_line, python_line, numpy_line, kernels_line = kernel.run("%borch info").text.splitlines()
+    assert torch_line.startswith("torch: borch, following PyTorch 2.13.0")
+    assert python_line.startswith(f"Python: {platform.python_version()} at ")
+    assert numpy_line == f"numpy: {np.__version__}"
+    assert kernels_line.startswith("kernels: numpy (")
+    assert "takes no arguments" in kernel.run("%borch info all").text
