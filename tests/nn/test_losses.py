@@ -258,3 +258,9 @@ test_what_would_round_otherwise_is_refused = refusals(
     "leaf(3, dtype=torch.half).cumprod(0).sum().backward()",
     "torch.native_layer_norm(data(2, 3).half(), [3], None, None, 1e-5)",
 )
+
+
+def test_weighted_terms_that_cancel_keep_their_digits():
+    logits, weight = borch.zeros(3), borch.tensor([2.0**20, 1.0, -(2.0**20)])
+    loss = F.binary_cross_entropy_with_logits(logits, logits, weight, reduction="sum")
+    assert loss.item() == pytest.approx(np.log(2), rel=1e-6)

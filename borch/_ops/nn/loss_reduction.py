@@ -21,7 +21,10 @@ def reduced(terms: Tensor, reduction: int) -> Any:
 def reduced_array(terms: Array, reduction: int) -> Any:
     if reduction not in (MEAN, SUM):
         return terms
-    total = np.add.reduce(terms, None, np.float32 if terms.itemsize == 2 else None)
+    if terms.dtype == np.float32:  # weighted terms can cancel, which magnifies a sum's rounding
+        total = np.float32(np.add.reduce(terms, None, np.float64))
+    else:
+        total = np.add.reduce(terms, None, np.float32 if terms.itemsize == 2 else None)
     return (total / terms.size if reduction == MEAN else total).astype(terms.dtype)
 
 
