@@ -274,7 +274,7 @@ def bind_operator(symbol: str, op: str, implementation: Public, *, numbers: bool
 
     def operator(self: Tensor, other: Any) -> Any:
         if type(other) not in direct or type(self) not in PLAIN_TYPES:
-            if not isinstance(self, Tensor) and symbol != "rpow":
+            if not isinstance(self, Tensor) and symbol not in ("rpow", "rmod", "rfloordiv"):
                 if symbol == "rsub":
                     return NotImplemented
                 owner = (

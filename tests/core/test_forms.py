@@ -97,4 +97,8 @@ test_queries = cases(
     "torch.windows.hann(3), torch.OutOfMemoryError, torch.legacy_contiguous_format",
 )
 
-test_reflected_power_takes_a_number = cases("torch.Tensor.__rpow__(2.0, leaf(3))")
+test_reflected_operators_written_in_python_take_a_number = cases(
+    "torch.Tensor.__rpow__(2.0, leaf(3))",
+    "torch.Tensor.__rmod__(0.3, leaf(3))",
+    "torch.Tensor.__rfloordiv__(0.3, data(3))",
+)
